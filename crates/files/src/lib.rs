@@ -1,0 +1,1 @@
+//! Atomic writes, downloads and the model hub's cache.

@@ -1,0 +1,1 @@
+//! An emotional-support listener that runs on your own machine.

@@ -1,0 +1,1 @@
+//! Training, evaluation protocols, metrics and benchmarks.

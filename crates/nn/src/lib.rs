@@ -1,0 +1,1 @@
+//! Transformers on candle: kernels, LoRA, BART, BERT, Llama and decoding.
