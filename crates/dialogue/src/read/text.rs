@@ -1,0 +1,40 @@
+//! From a file or stream to text, within the size limit.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::{Fault, ReadError, encoding, limits};
+
+/// Reads a text file in UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark.
+///
+/// Every line ending becomes a line feed.
+///
+/// # Errors
+/// The file is missing, larger than 256 MiB, not text, or damaged.
+pub fn read_text(path: &Path) -> Result<String, ReadError> {
+    from_file(path).map_err(|fault| fault.in_file(path))
+}
+
+fn from_file(path: &Path) -> Result<String, Fault> {
+    if path.is_dir() {
+        return Err(Fault::new("this is a folder, not a file"));
+    }
+    let file = File::open(path)?;
+    limits::check_input(file.metadata()?.len())?;
+    from_stream(file)
+}
+
+pub(super) fn from_stream(stream: impl Read) -> Result<String, Fault> {
+    let mut bytes = Vec::new();
+    stream
+        .take(limits::INPUT_BYTES + 1)
+        .read_to_end(&mut bytes)?;
+    limits::check_input(bytes.len() as u64)?;
+    let text = encoding::decode(bytes)?;
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text
+    })
+}

@@ -1,0 +1,25 @@
+//! The support strategies of ESConv (Liu et al. 2021).
+
+use crate::label::label_enum;
+
+label_enum! {
+    /// What a supporter's turn sets out to do. Parsing also accepts ESConv's spellings.
+    pub enum Strategy ("strategy", 8) {
+        /// Asks about the situation or the feelings.
+        Question = "question" | "questions",
+        /// Says back what the seeker said, more briefly.
+        Restatement = "restatement" | "restatement or paraphrasing" | "paraphrasing",
+        /// Puts the seeker's feelings into words.
+        Reflection = "reflection" | "reflection of feelings",
+        /// Shares a similar experience or feeling.
+        SelfDisclosure = "self_disclosure",
+        /// Affirms the seeker's strengths, and reassures.
+        Affirmation = "affirmation" | "affirmation and reassurance" | "reassurance",
+        /// Suggests what the seeker could do.
+        Suggestion = "suggestion" | "providing suggestions" | "suggestions",
+        /// Gives facts or resources.
+        Information = "information",
+        /// Greetings and anything else.
+        Other = "other" | "others",
+    }
+}
