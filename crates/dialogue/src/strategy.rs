@@ -14,9 +14,9 @@ label_enum! {
         /// Shares a similar experience or feeling.
         SelfDisclosure = "self_disclosure",
         /// Affirms the seeker's strengths, and reassures.
-        Affirmation = "affirmation" | "affirmation and reassurance" | "reassurance",
+        Affirmation = "affirmation" | "affirmation and reassurance" | "approval and reassurance",
         /// Suggests what the seeker could do.
-        Suggestion = "suggestion" | "providing suggestions" | "suggestions",
+        Suggestion = "suggestion" | "providing suggestions" | "suggestions" | "direct guidance",
         /// Gives facts or resources.
         Information = "information",
         /// Greetings and anything else.

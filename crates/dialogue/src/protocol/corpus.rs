@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Instance, Protocol, Split, esconv, instance};
-use crate::read::{Fault, empathetic};
+use crate::read::{Fault, empathetic_dialogues};
 use crate::{Conversation, Emotion, ReadError, read_text};
 
 /// A conversation of a data set with its labels, which are never a model's input.
@@ -54,7 +54,7 @@ impl Corpus {
                 Split::Valid => 2_770,
                 Split::Test => 2_547,
             };
-            read_whole(&path, empathetic::dialogues, published)?
+            read_whole(&path, empathetic_dialogues, published)?
         } else {
             let path = data_dir.join("esconv").join("ESConv.json");
             let all = read_whole(&path, esconv::dialogues, esconv::DIALOGUES)?;

@@ -3,6 +3,7 @@
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use super::Fault;
+use super::error::line_at;
 
 /// How many leading bytes decide whether a file with no byte-order mark is UTF-16.
 const SNIFFED_BYTES: usize = 4096;
@@ -38,7 +39,7 @@ pub(super) fn decode(bytes: Vec<u8>) -> Result<String, Fault> {
     };
     if let Some(offset) = text.find('\0') {
         let fault = Fault::new("a NUL byte, so this is not a text file");
-        return Err(fault.at("line", line_at(text.as_bytes(), offset)));
+        return Err(fault.on_line(line_at(text.as_bytes(), offset)));
     }
     // Files joined end to end have a mark at the start of each part.
     if text.contains('\u{feff}') {
@@ -83,7 +84,7 @@ fn windows_1252(bytes: &[u8]) -> Result<String, Fault> {
     if multibyte * 10 > invalid {
         let fault =
             Fault::new("bytes that are not UTF-8 among others that are; save it again as UTF-8");
-        return Err(fault.at("line", line_at(bytes, Encoding::utf8_valid_up_to(bytes))));
+        return Err(fault.on_line(line_at(bytes, Encoding::utf8_valid_up_to(bytes))));
     }
     // Western languages never fill whole words with accented letters; Cyrillic and Greek do.
     if let Some(offset) = bytes
@@ -91,18 +92,10 @@ fn windows_1252(bytes: &[u8]) -> Result<String, Fault> {
         .position(|run| run.iter().all(|&byte| byte >= 0xc0))
     {
         let fault = Fault::new("not UTF-8, UTF-16 or Windows-1252 text; save it again as UTF-8");
-        return Err(fault.at("line", line_at(bytes, offset)));
+        return Err(fault.on_line(line_at(bytes, offset)));
     }
     Ok(WINDOWS_1252
         .decode_without_bom_handling(bytes)
         .0
         .into_owned())
-}
-
-fn line_at(bytes: &[u8], offset: usize) -> usize {
-    1 + bytes
-        .iter()
-        .take(offset)
-        .filter(|&&byte| byte == b'\n')
-        .count()
 }

@@ -21,9 +21,10 @@ impl ReadError {
     }
 }
 
-/// A cause and its place, before the name of the input is attached.
+/// A cause and its place, before the name of the input is attached. Places count from 1.
 #[derive(Debug, Clone)]
 pub(crate) struct Fault {
+    line: Option<usize>,
     /// Innermost first.
     places: Vec<(&'static str, usize)>,
     cause: String,
@@ -32,14 +33,22 @@ pub(crate) struct Fault {
 
 impl Fault {
     pub(crate) fn new(cause: impl Display) -> Self {
+        let cause = one_line(&cause.to_string());
         Self {
+            line: None,
             places: Vec::new(),
-            cause: one_line(&cause.to_string()),
+            cause,
             not_found: false,
         }
     }
 
-    /// Adds an enclosing place, such as `("line", 3)`. Numbers start at 1.
+    /// Sets the line, unless a more exact one is already known.
+    pub(crate) fn on_line(mut self, line: usize) -> Self {
+        self.line.get_or_insert(line);
+        self
+    }
+
+    /// Adds an enclosing place, such as `("message", 3)`.
     pub(crate) fn at(mut self, unit: &'static str, number: usize) -> Self {
         self.places.push((unit, number));
         self
@@ -57,6 +66,18 @@ impl Fault {
     }
 }
 
+impl Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.line.map(|line| ("line", line));
+        let mut places = line.iter().chain(self.places.iter().rev()).peekable();
+        while let Some((unit, number)) = places.next() {
+            let separator = if places.peek().is_some() { ',' } else { ':' };
+            write!(f, "{unit} {number}{separator} ")?;
+        }
+        f.write_str(&self.cause)
+    }
+}
+
 impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
         match error.kind() {
@@ -69,25 +90,25 @@ impl From<io::Error> for Fault {
     }
 }
 
-impl Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (depth, (unit, number)) in self.places.iter().enumerate().rev() {
-            write!(f, "{unit} {number}{}", if depth == 0 { ": " } else { ", " })?;
-        }
-        f.write_str(&self.cause)
-    }
-}
-
 impl From<serde_json::Error> for Fault {
     fn from(error: serde_json::Error) -> Self {
         let (line, column) = (error.line(), error.column());
+        if error.is_eof() {
+            return Self::new("the JSON ends too early; the file may be cut off").on_line(line);
+        }
         let message = error.to_string();
         let cause = message.trim_end_matches(&format!(" at line {line} column {column}"));
-        let fault = match cause {
-            _ if error.is_eof() => Self::new("the JSON ends too early; the file may be cut off"),
-            "recursion limit exceeded" => Self::new("JSON nested beyond the limit of 127 levels"),
-            _ => Self::new(format!("invalid JSON: {cause:.200}")),
-        };
-        fault.at("column", column.max(1)).at("line", line)
+        Self::new(format!("invalid JSON: {cause:.200}"))
+            .at("column", column.max(1))
+            .on_line(line)
     }
+}
+
+/// The number of the line that holds a byte.
+pub(super) fn line_at(bytes: &[u8], offset: usize) -> usize {
+    1 + bytes
+        .iter()
+        .take(offset)
+        .filter(|&&byte| byte == b'\n')
+        .count()
 }

@@ -1,11 +1,72 @@
-//! Readers of every conversation format.
+//! Reads conversations in any format, which it detects from the content. See `docs/formats.md`.
 
-pub(crate) mod empathetic;
 mod encoding;
 mod error;
+mod fields;
+mod grouping;
+mod json;
 mod limits;
+mod speakers;
+mod table;
 mod text;
+mod transcript;
+
+use std::io::Read;
+use std::path::Path;
 
 pub(crate) use error::Fault;
 pub use error::ReadError;
+pub(crate) use json::saved_chat;
+pub(crate) use table::empathetic_dialogues;
 pub use text::read_text;
+
+use crate::Conversation;
+use speakers::Speakers;
+
+/// Choices that the input cannot make for itself.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ReadOptions {
+    /// The name of the person who looks for support. Everyone else is then a supporter.
+    pub seeker: Option<String>,
+}
+
+/// Reads every conversation of a file, in order: JSON, JSON Lines, CSV, TSV or a plain transcript.
+///
+/// # Errors
+/// The file cannot be read, is past a limit, is malformed or ambiguous, or holds no conversation.
+pub fn read_path(path: &Path, options: &ReadOptions) -> Result<Vec<Conversation>, ReadError> {
+    parse(&read_text(path)?, options).map_err(|fault| fault.in_file(path))
+}
+
+/// Like [`read_path`], for a stream such as standard input. `name` stands for it in messages.
+///
+/// # Errors
+/// As for [`read_path`].
+pub fn read_from(
+    input: impl Read,
+    name: &str,
+    options: &ReadOptions,
+) -> Result<Vec<Conversation>, ReadError> {
+    text::from_stream(input)
+        .and_then(|text| parse(&text, options))
+        .map_err(|fault| fault.in_input(name))
+}
+
+fn parse(text: &str, options: &ReadOptions) -> Result<Vec<Conversation>, Fault> {
+    if text.trim().is_empty() {
+        return Err(Fault::new("the input is empty"));
+    }
+    let mut speakers = Speakers::new(options.seeker.as_deref());
+    let conversations = if json::detect(text) {
+        json::read(text, &mut speakers)?
+    } else if let Some(table) = table::detect(text) {
+        table.read(&mut speakers)?
+    } else {
+        vec![transcript::read(text, &mut speakers)?]
+    };
+    if conversations.is_empty() {
+        return Err(Fault::new("the input holds no messages"));
+    }
+    speakers.check_seeker_spoke()?;
+    Ok(conversations)
+}
