@@ -1,1 +1,5 @@
 //! Training, evaluation protocols, metrics and benchmarks.
+
+pub mod data;
+
+pub mod metrics;
