@@ -1,0 +1,16 @@
+//! Scores for any system's replies, defined as in the ESConv papers. See `docs/metrics.md`.
+
+mod bleu;
+mod distinct;
+mod normalise;
+mod rewrite;
+mod rouge;
+mod rows;
+mod scores;
+mod strategy;
+mod tokens;
+
+pub use normalise::normalise;
+pub use rows::{Row, read_rows, write_rows};
+pub use scores::{Scores, score};
+pub use tokens::tokenise;
