@@ -1,5 +1,7 @@
 //! What the enums with a fixed list of names have in common.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::printable::quoted;
 
 /// A word that names none of a type's values. Its message lists the valid names.
@@ -20,7 +22,7 @@ impl UnknownName {
 
 /// Reduces a name to its lower-case letters and digits, so that spellings compare equal.
 pub(crate) fn fold(name: &str) -> String {
-    name.chars()
+    name.nfkc()
         .filter(|c| c.is_alphanumeric())
         .flat_map(char::to_lowercase)
         .collect()

@@ -12,6 +12,7 @@
 mod conversation;
 mod emotion;
 mod label;
+mod normalize;
 mod printable;
 pub mod protocol;
 mod read;
@@ -21,6 +22,7 @@ mod strategy;
 pub use conversation::{Conversation, Role, Turn};
 pub use emotion::Emotion;
 pub use label::UnknownName;
+pub use normalize::normalize;
 pub use printable::printable;
 pub use read::{ReadError, ReadOptions, read_from, read_path, read_text};
 pub use saved::{read_saved, to_saved_json};

@@ -6,6 +6,7 @@ mod fields;
 mod grouping;
 mod json;
 mod limits;
+mod pasted;
 mod speakers;
 mod table;
 mod text;
@@ -53,6 +54,7 @@ pub fn read_from(
 }
 
 fn parse(text: &str, options: &ReadOptions) -> Result<Vec<Conversation>, Fault> {
+    let text = &*pasted::unwrap(text);
     if text.trim().is_empty() {
         return Err(Fault::new("the input is empty"));
     }

@@ -6,7 +6,7 @@ use crate::read::speakers::Speakers;
 use crate::read::{Fault, fields};
 use crate::{Strategy, Turn};
 
-/// The turn that a message holds, untrimmed, or `None` for one that is no part of the conversation.
+/// The turn that a message holds, as written, or `None` for one that is no part of the conversation.
 pub(super) fn turn(message: &Object, speakers: &mut Speakers) -> Result<Option<Turn>, Fault> {
     let name = message.text(fields::ROLE, "the role")?;
     let name = name.ok_or_else(|| Fault::new(r#"the message has no "role""#))?;
@@ -17,6 +17,7 @@ pub(super) fn turn(message: &Object, speakers: &mut Speakers) -> Result<Option<T
         Some(parts) if parts.is_array() => join_parts(parts)?,
         Some(text) => text.text("the content")?,
         None if message.get(&["toolcalls", "functioncall"])?.is_some() => return Ok(None),
+        None if message.has(fields::TEXT) => return Err(Fault::new("the content is null")),
         None => return Err(Fault::new(r#"the message has no "content""#)),
     };
     Ok(Some(Turn {

@@ -6,6 +6,7 @@ mod node;
 use super::grouping::Grouping;
 use super::speakers::Speakers;
 use super::{Fault, fields};
+use crate::normalize::tidy;
 use crate::printable::quoted;
 use crate::saved::FORMAT;
 use crate::{Conversation, Turn};
@@ -121,7 +122,7 @@ impl Reader<'_, '_> {
     fn bare_message(&mut self, message: &Object, grouping: &mut Grouping) -> Result<(), Fault> {
         let id = message.text(fields::CONVERSATION_ID, "the conversation id")?;
         if let Some(turn) = message::turn(message, self.speakers)? {
-            grouping.push(&id.unwrap_or_default(), trimmed(turn));
+            grouping.push(&id.unwrap_or_default(), tidied(turn));
         }
         Ok(())
     }
@@ -146,7 +147,7 @@ fn conversation(object: &Object, speakers: &mut Speakers) -> Result<Conversation
             .object("a message")
             .and_then(|message| message::turn(&message, speakers))
             .map_err(|fault| node.locate(fault).at("message", index + 1))?;
-        turns.extend(if exact { turn } else { turn.map(trimmed) });
+        turns.extend(if exact { turn } else { turn.map(tidied) });
     }
     Ok(Conversation {
         id: object.text(ID, "the id")?,
@@ -171,9 +172,9 @@ fn is_saved(object: &Object) -> Result<bool, Fault> {
     }
 }
 
-fn trimmed(turn: Turn) -> Turn {
+fn tidied(turn: Turn) -> Turn {
     Turn {
-        text: turn.text.trim().to_owned(),
+        text: tidy(&turn.text),
         ..turn
     }
 }

@@ -28,9 +28,28 @@ pub(super) fn values(
     Ok(stream.map(move |raw| {
         Ok(Node {
             document,
-            source: raw?.get(),
+            source: raw.map_err(|error| syntax_fault(document, error))?.get(),
         })
     }))
+}
+
+/// Names the commonest slip, which serde_json reports as a missing key or value.
+fn syntax_fault(document: &str, error: serde_json::Error) -> Fault {
+    let line_start: usize = document
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
+    match document.split_at_checked(line_start + error.column().saturating_sub(1)) {
+        Some((before, after))
+            if before.trim_end().ends_with(',') && after.starts_with([']', '}']) =>
+        {
+            Fault::new("invalid JSON: a comma before a closing bracket")
+                .at("column", error.column())
+                .on_line(error.line())
+        }
+        _ => error.into(),
+    }
 }
 
 impl<'a> Node<'a> {

@@ -3,6 +3,7 @@
 use super::Table;
 use super::rows::{self, Row};
 use crate::Turn;
+use crate::normalize::tidy;
 use crate::printable::quoted;
 use crate::protocol::Dialogue;
 use crate::read::grouping::Grouping;
@@ -36,12 +37,10 @@ pub(super) fn read(table: &Table, speakers: &mut Speakers) -> Result<Vec<Dialogu
                 "{found} cells where the header has {expected}; a row is one line, with _comma_ for a comma"
             )));
         }
-        let number: u64 = row.cell(number).parse().map_err(|_| {
-            Fault::new(format!(
-                "utterance_idx should be a whole number, not {}",
-                quoted(row.cell(number))
-            ))
-        })?;
+        let number = utterance_number(row.cell(number))?;
+        if row.cell(text).is_empty() {
+            return Err(Fault::new("the utterance is empty"));
+        }
         let Some(role) = speakers.role(if number % 2 == 1 {
             "speaker"
         } else {
@@ -120,13 +119,23 @@ fn has_escaped_quote(cell: &str) -> bool {
 
 /// Upstream's validation and test rows have one more cell than the header: candidates joined by `|`.
 fn fits(table: &Table, cells: &[String]) -> bool {
-    match cells.get(table.columns.len()..) {
-        Some([extra]) => extra.trim().is_empty() || extra.contains('|'),
-        Some([_, _, ..]) => false,
-        Some([]) | None => true,
-    }
+    let has_candidates = cells
+        .get(table.named_width())
+        .is_some_and(|cell| cell.contains('|'));
+    cells.len() <= table.columns.len() + usize::from(has_candidates)
 }
 
 fn restore(text: &str) -> String {
-    text.replace("_comma_", ",")
+    tidy(&text.replace("_comma_", ","))
+}
+
+/// Spreadsheets and pandas may write 3 as `3.0`.
+fn utterance_number(cell: &str) -> Result<u64, Fault> {
+    match cell.parse::<f64>() {
+        Ok(number) if number >= 1.0 && number.fract() == 0.0 => Ok(number as u64),
+        _ => Err(Fault::new(format!(
+            "utterance_idx should be a whole number from 1, not {}",
+            quoted(cell)
+        ))),
+    }
 }

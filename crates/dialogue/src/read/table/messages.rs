@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::Table;
 use super::rows::{self, Row};
+use crate::normalize::tidy;
 use crate::read::grouping::Grouping;
 use crate::read::speakers::Speakers;
 use crate::read::{Fault, fields};
@@ -15,17 +16,15 @@ pub(super) fn read(table: &Table, speakers: &mut Speakers) -> Result<Vec<Convers
     let conversation_id = table.column(fields::CONVERSATION_ID)?;
     let id = conversation_id.or(table.column(&["id"])?);
 
-    let mut first_width = None;
     let mut turn_of = |row: &Row| {
-        let first_width = *first_width.get_or_insert(row.cells.len());
-        check_width(row, table, role.max(text), first_width)?;
+        check_width(row, table, role, text)?;
         let Some(role) = speakers.role(row.cell(role))? else {
             return Ok(None);
         };
         let strategy = fields::strategy(row.cell(strategy))?;
         Ok(Some(Turn {
             role,
-            text: row.cell(text).to_owned(),
+            text: tidy(row.cell(text)),
             strategy,
         }))
     };
@@ -57,27 +56,25 @@ pub(super) fn read(table: &Table, speakers: &mut Speakers) -> Result<Vec<Convers
 fn check_width(
     row: &Row,
     table: &Table,
-    last_needed: Option<usize>,
-    first_width: usize,
+    role: Option<usize>,
+    text: Option<usize>,
 ) -> Result<(), Fault> {
     let (found, expected) = (row.cells.len(), table.columns.len());
-    let named = table
-        .columns
-        .iter()
-        .rposition(|name| !name.is_empty())
-        .map_or(0, |last| last + 1);
+    let named = table.named_width();
     let spills = row
         .cells
         .iter()
         .skip(named)
         .any(|cell| !cell.trim().is_empty());
-    if spills || found > expected.max(first_width) {
+    // Surplus blank cells are harmless only if no column after the text could have taken its tail.
+    let text_is_last = text.is_some_and(|column| column + 1 == named);
+    if spills || (found > expected && !text_is_last) {
         let delimiter = char::from(table.delimiter);
         return Err(Fault::new(format!(
             "more cells than the header's {named}; put a text that contains {delimiter:?} in double quotes"
         )));
     }
-    if last_needed.is_some_and(|column| column >= found) {
+    if role.max(text).is_some_and(|column| column >= found) {
         return Err(Fault::new(format!(
             "only {found} of the header's {named} cells; put a text of several lines in double quotes"
         )));

@@ -90,6 +90,14 @@ impl Table<'_> {
         fields::position(&self.columns, names).map_err(|fault| fault.on_line(self.header_line))
     }
 
+    /// The number of columns, less any nameless ones that trailing delimiters add.
+    fn named_width(&self) -> usize {
+        self.columns
+            .iter()
+            .rposition(|name| !name.is_empty())
+            .map_or(0, |last| last + 1)
+    }
+
     /// Whether a row is blank, or repeats the header as in files joined end to end.
     fn is_filler(&self, row: &rows::Row) -> bool {
         let is_header = row.cells.len() == self.columns.len()

@@ -3,10 +3,12 @@
 mod cast;
 mod line;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use super::Fault;
 use super::speakers::Speakers;
+use super::{Fault, json};
+use crate::label::fold;
+use crate::normalize::tidy;
 use crate::printable::quoted;
 use crate::{Conversation, Role, Turn};
 use line::{Label, is_timestamp};
@@ -25,10 +27,8 @@ pub(super) fn read(text: &str, speakers: &mut Speakers) -> Result<Conversation, 
         .iter()
         .filter_map(|(line, label)| Some((*line, *cast.get(label.key.as_str())?, label.text)))
         .peekable();
-    let first_line = openings.peek().map(|(line, ..)| *line);
-    let first_line =
-        first_line.ok_or_else(|| Fault::new(format!("no conversation found; {FORMATS}")))?;
-    check_title(text, first_line)?;
+    let first_line = openings.peek().ok_or_else(|| no_conversation(text))?.0;
+    check_title(text, first_line, &cast)?;
     let timestamps_stand_alone = text
         .lines()
         .take(first_line - 1)
@@ -48,7 +48,7 @@ pub(super) fn read(text: &str, speakers: &mut Speakers) -> Result<Conversation, 
     }
     Ok(turns
         .into_iter()
-        .filter_map(|(role, text)| Some(Turn::new(role?, text.trim())))
+        .filter_map(|(role, text)| Some(Turn::new(role?, tidy(&text))))
         .collect())
 }
 
@@ -80,20 +80,45 @@ fn labels(text: &str) -> Vec<(usize, Label<'_>)> {
 }
 
 /// Lines above the first turn are skipped, so they must look like a title and not like speech.
-fn check_title(text: &str, first_line: usize) -> Result<(), Fault> {
+fn check_title(
+    text: &str,
+    first_line: usize,
+    cast: &HashMap<&str, Option<Role>>,
+) -> Result<(), Fault> {
     let above = text
         .lines()
         .map(str::trim)
         .zip(1..first_line)
         .filter(|(source, _)| !source.is_empty());
     for (count, (source, line)) in above.enumerate() {
-        let is_speech = source.ends_with(['.', '?', '!', '…']) && !source.starts_with('#');
-        let is_data = source.contains(['{', '}']);
-        if count >= TITLE_LINES || source.chars().count() > TITLE_CHARS || is_speech || is_data {
+        let is_label = |word: &str| word.ends_with(':') && cast.contains_key(fold(word).as_str());
+        let is_turn = source.split_whitespace().any(is_label) && Label::parse(source).is_none();
+        if count >= TITLE_LINES
+            || source.chars().count() > TITLE_CHARS
+            || is_turn
+            || is_speech(source)
+        {
             return Err(
                 Fault::new(format!("{} has no speaker; {FORMATS}", quoted(source))).on_line(line),
             );
         }
     }
     Ok(())
+}
+
+fn is_speech(line: &str) -> bool {
+    let is_first_person = |word| ["i", "im", "ive"].contains(&fold(word).as_str());
+    let is_lower_case = line.starts_with(char::is_lowercase) && !line.contains([':', '=']);
+    !line.starts_with('#')
+        && (is_lower_case
+            || line.ends_with(['.', '?', '!', '…'])
+            || line.split_whitespace().any(is_first_person))
+}
+
+fn no_conversation(text: &str) -> Fault {
+    match text.lines().take(TITLE_LINES).position(json::detect) {
+        Some(index) => Fault::new("JSON starts here, but cannot have a title or comment above it")
+            .on_line(index + 1),
+        None => Fault::new(format!("no conversation found; {FORMATS}")),
+    }
 }
