@@ -1,0 +1,105 @@
+//! A pretrained model's files. Its weights are loaded once and shared by every adapter on it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use candle_core::{Device, Tensor};
+use serde::de::DeserializeOwned;
+
+use crate::checkpoint::Checkpoint;
+use crate::ops::{Frozen, Precision};
+use crate::{Error, Result, Tokenizer};
+
+/// A pretrained model, from the Hugging Face hub or a folder.
+pub struct Backbone {
+    folder: PathBuf,
+    checkpoint: Arc<Checkpoint>,
+    precision: Precision,
+    device: Device,
+    tensors: Mutex<HashMap<String, Tensor>>,
+    matrices: Mutex<HashMap<String, Arc<Frozen>>>,
+}
+
+impl Backbone {
+    /// Opens a folder, or a hub model by name, which is downloaded unless it is cached.
+    pub fn fetch(name: &str, precision: Precision, device: &Device) -> Result<Self> {
+        Self::open(hearken_files::hub::model_folder(name)?, precision, device)
+    }
+
+    /// Opens a folder that holds `config.json` and `model.safetensors`.
+    pub fn open(folder: PathBuf, precision: Precision, device: &Device) -> Result<Self> {
+        Ok(Self {
+            checkpoint: Arc::new(Checkpoint::open(&folder.join("model.safetensors"))?),
+            folder,
+            precision,
+            device: device.clone(),
+            tensors: Mutex::default(),
+            matrices: Mutex::default(),
+        })
+    }
+
+    /// Where its tensors live.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Loads its tokenizer.
+    pub fn tokenizer(&self) -> Result<Tokenizer> {
+        Tokenizer::open(&self.folder.join("tokenizer.json"))
+    }
+
+    /// Reads `config.json`, whose `model_type` has to be one of `families`.
+    pub(crate) fn config<C: DeserializeOwned>(&self, families: &[&str]) -> Result<C> {
+        let text =
+            std::fs::read(self.folder.join("config.json")).map_err(|e| self.bad_config(e))?;
+        let config: serde_json::Value =
+            serde_json::from_slice(&text).map_err(|e| self.bad_config(e))?;
+        let family = &config["model_type"];
+        if !families.iter().any(|name| family == name) {
+            let wanted = families.join(" or ");
+            return Err(self.bad_config(format!("model_type is {family}, and {wanted} is needed")));
+        }
+        serde_json::from_value(config).map_err(|e| self.bad_config(e))
+    }
+
+    pub(crate) fn bad_config(&self, cause: impl std::fmt::Display) -> Error {
+        Error::in_file(self.folder.join("config.json").display(), cause)
+    }
+
+    pub(crate) fn contains(&self, name: &str) -> bool {
+        self.checkpoint.contains(name)
+    }
+
+    pub(crate) fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        shared(&self.tensors, name, || {
+            Ok(self.checkpoint.read(name, shape)?.to_device(&self.device)?)
+        })
+    }
+
+    pub(crate) fn frozen(&self, name: &str, shape: [usize; 2]) -> Result<Arc<Frozen>> {
+        shared(&self.matrices, name, || {
+            let (checkpoint, name) = (Arc::clone(&self.checkpoint), name.to_owned());
+            let read = move || {
+                checkpoint
+                    .read(&name, &shape)
+                    .map_err(candle_core::Error::msg)
+            };
+            Ok(Arc::new(Frozen::new(shape, self.precision, read)?))
+        })
+    }
+}
+
+/// The entry `name`, loaded if it is new. The lock is not held while loading, which is parallel.
+fn shared<T: Clone>(
+    entries: &Mutex<HashMap<String, T>>,
+    name: &str,
+    load: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let lock = || entries.lock().expect("nothing panics under this lock");
+    if let Some(entry) = lock().get(name) {
+        return Ok(entry.clone());
+    }
+    let entry = load()?;
+    Ok(lock().entry(name.to_owned()).or_insert(entry).clone())
+}

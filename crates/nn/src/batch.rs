@@ -1,0 +1,83 @@
+//! Sequences laid end to end.
+
+use std::ops::Range;
+
+use crate::ops::Span;
+use crate::{Cache, Error, Result};
+
+/// Token sequences without padding. A model's states have one row for each of `ids`.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    ids: Vec<u32>,
+    rows: Vec<Range<usize>>,
+}
+
+impl Batch {
+    /// Joins `sequences`.
+    pub fn new<S: AsRef<[u32]>>(sequences: impl IntoIterator<Item = S>) -> Self {
+        let mut batch = Self::default();
+        for sequence in sequences {
+            let start = batch.ids.len();
+            batch.ids.extend(sequence.as_ref());
+            batch.rows.push(start..batch.ids.len());
+        }
+        batch
+    }
+
+    /// Every token, in order.
+    pub fn ids(&self) -> &[u32] {
+        &self.ids
+    }
+
+    /// The rows of each sequence.
+    pub fn rows(&self) -> &[Range<usize>] {
+        &self.rows
+    }
+
+    /// The row of each sequence's last token.
+    pub(crate) fn last_rows(&self) -> Vec<u32> {
+        self.rows.iter().map(|rows| rows.end as u32 - 1).collect()
+    }
+
+    /// Records that each sequence's cache has seen its tokens.
+    pub(crate) fn count_into(&self, caches: &mut [Cache]) {
+        caches
+            .iter_mut()
+            .zip(&self.rows)
+            .for_each(|(cache, rows)| cache.tokens += rows.len());
+    }
+
+    /// Lets each sequence attend to the corresponding range of `keys`.
+    pub(crate) fn spans(&self, keys: &[Range<usize>]) -> Vec<Span> {
+        let pairs = self.rows.iter().cloned().zip(keys.iter().cloned());
+        pairs
+            .map(|(queries, keys)| Span { queries, keys })
+            .collect()
+    }
+
+    /// Each token's position, given how many tokens precede each sequence, in a model that has
+    /// `limit` positions.
+    pub(crate) fn positions(
+        &self,
+        before: impl IntoIterator<Item = usize>,
+        limit: usize,
+    ) -> Result<Vec<u32>> {
+        let mut positions = Vec::with_capacity(self.ids.len());
+        for (rows, start) in self.rows.iter().zip(before) {
+            let end = start + rows.len();
+            if end > limit {
+                return Err(Error::Invalid(format!(
+                    "{end} tokens are more than the model's {limit} positions"
+                )));
+            }
+            positions.extend(start as u32..end as u32);
+        }
+        if self.rows.is_empty() || self.rows.iter().any(Range::is_empty) {
+            return Err(Error::Invalid("a model was given no tokens".into()));
+        }
+        if positions.len() != self.ids.len() {
+            return Err(Error::Invalid("a sequence has no cache".into()));
+        }
+        Ok(positions)
+    }
+}

@@ -1,0 +1,51 @@
+//! Text to token ids and back.
+
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// A backbone's tokenizer. It never truncates or pads, and text that spells a special token, such
+/// as `</s>`, stays text.
+pub struct Tokenizer(tokenizers::Tokenizer);
+
+fn failed(cause: tokenizers::Error) -> Error {
+    Error::Invalid(format!("the tokenizer failed: {cause}"))
+}
+
+impl Tokenizer {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let mut inner = tokenizers::Tokenizer::from_file(path)
+            .map_err(|cause| Error::in_file(path.display(), cause))?;
+        inner
+            .with_padding(None)
+            .with_truncation(None)
+            .map_err(failed)?;
+        inner.set_encode_special_tokens(true);
+        Ok(Self(inner))
+    }
+
+    /// The ids of `text` alone.
+    pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(self
+            .0
+            .encode_fast(text, false)
+            .map_err(failed)?
+            .get_ids()
+            .to_vec())
+    }
+
+    /// The ids of `text` between the special tokens that the backbone expects around it.
+    pub fn encode_framed(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(self
+            .0
+            .encode_fast(text, true)
+            .map_err(failed)?
+            .get_ids()
+            .to_vec())
+    }
+
+    /// The text of `ids`, without special tokens.
+    pub fn decode(&self, ids: &[u32]) -> Result<String> {
+        self.0.decode(ids, true).map_err(failed)
+    }
+}

@@ -1,0 +1,6 @@
+//! Whole models, against transformers and against themselves.
+
+mod files;
+mod model;
+mod reference;
+mod training;
