@@ -35,7 +35,7 @@ impl Batch {
     }
 
     /// The row of each sequence's last token.
-    pub(crate) fn last_rows(&self) -> Vec<u32> {
+    pub fn last_rows(&self) -> Vec<u32> {
         self.rows.iter().map(|rows| rows.end as u32 - 1).collect()
     }
 

@@ -4,6 +4,7 @@ pub(crate) mod attention;
 pub(crate) mod gemm;
 mod hadamard;
 pub(crate) mod int8;
+mod thin;
 pub(crate) mod vector;
 
 use rayon::prelude::*;

@@ -7,13 +7,13 @@ use super::gemm::{View, add_product, product};
 use super::vector::dot;
 
 fn scale(q: View) -> f32 {
-    (q.shape()[1] as f32).sqrt().recip()
+    (q.shape[1] as f32).sqrt().recip()
 }
 
 /// How much each query attends to each key, `[queries, keys]`. Causal queries are the last
 /// positions of the keys, and see none after their own.
 fn weights(q: View, k: View, causal: bool) -> Vec<f32> {
-    let (queries, keys) = (q.shape()[0], k.shape()[0]);
+    let (queries, keys) = (q.shape[0], k.shape[0]);
     let mut scores = product(scale(q), q, k.t());
     for (index, row) in scores.chunks_mut(keys).enumerate() {
         let (seen, hidden) = row.split_at_mut(if causal {
@@ -29,13 +29,13 @@ fn weights(q: View, k: View, causal: bool) -> Vec<f32> {
 
 /// `[queries, size]` from `q: [queries, size]` and `k`, `v`: `[keys, size]`.
 pub(crate) fn forward(q: View, k: View, v: View, causal: bool) -> Vec<f32> {
-    product(1.0, View::new(&weights(q, k, causal), k.shape()[0]), v)
+    product(1.0, View::new(&weights(q, k, causal), k.shape[0]), v)
 }
 
 /// The gradients of `q`, `k` and `v`. The weights are computed again rather than kept, so that
 /// memory does not grow with the square of the length.
 pub(crate) fn backward(q: View, k: View, v: View, causal: bool, grad: View) -> [Vec<f32>; 3] {
-    let keys = k.shape()[0];
+    let keys = k.shape[0];
     let weights = weights(q, k, causal);
     let mut score_grad = product(1.0, grad, v.t());
     for (grads, weights) in score_grad.chunks_mut(keys).zip(weights.chunks(keys)) {
@@ -58,13 +58,13 @@ pub(crate) fn forward_paged(out: &mut [f32], q: View, pages: &[(View, View)]) {
     let mut weights = Vec::new();
     for (k, _) in pages {
         let start = weights.len();
-        weights.resize(start + k.shape()[0], 0.0);
+        weights.resize(start + k.shape[0], 0.0);
         add_product(&mut weights[start..], scale(q), q, k.t());
     }
     let mut rest = &*Softmax::new_mut(&mut weights).dispatch();
     for (_, v) in pages {
         let weights;
-        (weights, rest) = rest.split_at(v.shape()[0]);
+        (weights, rest) = rest.split_at(v.shape[0]);
         add_product(out, 1.0, View::new(weights, weights.len()), *v);
     }
 }

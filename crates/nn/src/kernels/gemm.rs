@@ -1,9 +1,11 @@
-//! f32 matrix products through rten-gemm.
+//! f32 matrix products.
 
+use rayon::prelude::*;
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
+use rten_simd::SimdOp;
 use rten_tensor::Matrix;
 
-use super::vector::{add_scaled, dot};
+use super::thin::Product;
 
 thread_local! {
     static GEMM: GemmExecutor = GemmExecutor::new();
@@ -11,13 +13,17 @@ thread_local! {
 
 /// Up to this many rows, packing the right side costs more than it saves.
 const FEW_ROWS: usize = 2;
+/// From this depth on, summing a register's lanes is a small part of a dot product.
+const LONG_DOT: usize = 256;
+/// Rows in one task.
+const TASK_ROWS: usize = 96;
 
 /// A borrowed matrix with any strides.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
-    data: &'a [f32],
-    shape: [usize; 2],
-    strides: [usize; 2],
+    pub(super) data: &'a [f32],
+    pub(super) shape: [usize; 2],
+    pub(super) strides: [usize; 2],
 }
 
 impl<'a> View<'a> {
@@ -48,21 +54,20 @@ impl<'a> View<'a> {
         }
     }
 
-    pub(crate) fn shape(self) -> [usize; 2] {
-        self.shape
+    /// Where a value lies in the slice.
+    #[inline(always)]
+    pub(super) fn offset(self, row: usize, column: usize) -> usize {
+        row * self.strides[0] + column * self.strides[1]
     }
 
-    /// The rows of a view whose columns are adjacent.
-    fn rows(self) -> impl Iterator<Item = &'a [f32]> {
-        self.data
-            .chunks(self.strides[0])
-            .take(self.shape[0])
-            .map(move |row| &row[..self.shape[1]])
+    pub(super) fn is_in_bounds(self) -> bool {
+        self.shape.contains(&0)
+            || self.offset(self.shape[0] - 1, self.shape[1] - 1) < self.data.len()
     }
 
     /// Copies the values from column `start` of row `index` on into `out`.
     pub(crate) fn copy_row(self, index: usize, start: usize, out: &mut [f32]) {
-        let first = index * self.strides[0] + start * self.strides[1];
+        let first = self.offset(index, start);
         for (out, value) in out
             .iter_mut()
             .zip(self.data[first..].iter().step_by(self.strides[1]))
@@ -84,22 +89,18 @@ pub(crate) fn product(factor: f32, a: View, b: View) -> Vec<f32> {
     out
 }
 
-/// `out += factor * a @ b`
+/// `out += factor * a @ b`, where one of the three dimensions is small.
 pub(crate) fn add_product(out: &mut [f32], factor: f32, a: View, b: View) {
-    if a.shape[0] > FEW_ROWS || a.strides[1] != 1 {
+    let by_dots = a.strides[1] == 1 && (a.shape[0] <= FEW_ROWS || a.shape[1] >= LONG_DOT);
+    if b.strides[1] != 1 && !by_dots {
         return add_general(out, factor, a, GemmInputB::Unpacked(b.matrix()));
     }
-    for (out, a) in out.chunks_mut(b.shape[1]).zip(a.rows()) {
-        if b.strides[1] == 1 {
-            a.iter()
-                .zip(b.rows())
-                .for_each(|(a, b)| add_scaled(out, factor * a, b));
-        } else {
-            out.iter_mut()
-                .zip(b.t().rows())
-                .for_each(|(out, b)| *out += factor * dot(a, b));
-        }
-    }
+    out.par_chunks_mut(TASK_ROWS * b.shape[1])
+        .enumerate()
+        .for_each(|(task, out)| {
+            let a = a.t().columns(task * TASK_ROWS, out.len() / b.shape[1]).t();
+            Product::new(out, factor, a, b).dispatch();
+        });
 }
 
 fn add_general(out: &mut [f32], alpha: f32, a: View, b: GemmInputB<f32>) {

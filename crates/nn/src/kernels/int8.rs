@@ -63,7 +63,7 @@ fn pieces(len: usize, most: usize) -> Vec<Range<usize>> {
 impl Int8Matrix {
     /// Rounds `weight` to whole steps in `-limit..=limit`.
     pub(crate) fn new(weight: View, limit: u8) -> Self {
-        let [outputs, inputs] = weight.shape();
+        let [outputs, inputs] = weight.shape;
         let slab = |inputs: Range<usize>| Slab {
             panels: pieces(outputs, PANEL)
                 .into_par_iter()
