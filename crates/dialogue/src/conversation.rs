@@ -82,6 +82,11 @@ impl Conversation {
     pub fn push(&mut self, turn: Turn) {
         self.turns.push(turn);
     }
+
+    /// Whether any turn holds more than white space.
+    pub fn has_text(&self) -> bool {
+        self.turns.iter().any(|turn| !turn.text.trim().is_empty())
+    }
 }
 
 impl FromIterator<Turn> for Conversation {

@@ -19,9 +19,24 @@ use crate::{Downloader, Error, Lock};
 pub const MODEL_FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
 
 /// The folder that holds [`MODEL_FILES`] for `name`, a local folder or a hub name such as
-/// `facebook/bart-base`. See [`Hub::from_env`] and [`Hub::model_folder`].
+/// `facebook/bart-base`. If `HEARKEN_BACKBONES` names a folder, its subfolder `bart-base` stands in
+/// for the hub. Otherwise see [`Hub::from_env`] and [`Hub::model_folder`].
 pub fn model_folder(name: &str) -> Result<PathBuf, Error> {
-    local_folder(name).unwrap_or_else(|| Hub::from_env()?.model_folder(name))
+    if let Some(local) = local_folder(name) {
+        return local;
+    }
+    let Some(backbones) = std::env::var_os("HEARKEN_BACKBONES").filter(|folder| !folder.is_empty())
+    else {
+        return Hub::from_env()?.model_folder(name);
+    };
+    let folder = Path::new(&backbones).join(Path::new(name).file_name().unwrap_or_default());
+    local_folder(&folder.to_string_lossy()).unwrap_or_else(|| {
+        let cause = format!(
+            "no folder {}; add it, or unset HEARKEN_BACKBONES",
+            folder.display()
+        );
+        Err(model_error(name, cause))
+    })
 }
 
 /// A model hub and its local cache.

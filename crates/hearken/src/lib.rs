@@ -1,1 +1,50 @@
 //! An emotional-support listener that runs on your own machine.
+//!
+//! Load an [`Engine`] once, share it between threads, and ask it to reply to a [`Conversation`].
+//!
+//! ```no_run
+//! use hearken::{Conversation, Engine, ReplyOptions, Turn};
+//!
+//! let engine = Engine::builder().load()?;
+//! let conversation = Conversation::from_iter([Turn::seeker("I failed my driving test again.")]);
+//! let reply = engine.reply(&conversation, &ReplyOptions::default())?;
+//! println!("{}", reply.text);
+//! # Ok::<(), hearken::Error>(())
+//! ```
+//!
+//! Hearken is no substitute for professional help, and it does not recognise a crisis. Show
+//! [`NOTICE`], or words of your own to the same effect, to anyone who talks to it.
+
+mod baseline;
+mod choice;
+mod engine;
+mod error;
+mod model;
+mod options;
+mod recipe;
+mod reply;
+
+pub use engine::{Engine, EngineBuilder};
+pub use error::Error;
+pub use hearken_dialogue::{Conversation, Role, Strategy, Turn, UnknownName};
+pub use model::Model;
+pub use options::ReplyOptions;
+pub use reply::{Alternative, Reply};
+
+/// What a person should be told before they talk to Hearken.
+pub const NOTICE: &str = "Hearken is an AI, not a person or a therapist, and is no substitute for help. \
+It can say wrong or made-up things, and it cannot tell when you are in danger. If you might hurt \
+yourself or someone else, call your local emergency number, or find a helpline at https://findahelpline.com.";
+
+/// What training and evaluation share with the engine. It is no part of the API, and changes
+/// without notice.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::choice::Setting;
+    pub use crate::recipe::{Recipe, Weights, weight_path};
+
+    pub mod baseline {
+        pub use crate::baseline::{Context, Layout, Likelihood, Network, STAGE, Target};
+    }
+}

@@ -1,5 +1,10 @@
-//! Training, evaluation protocols, metrics and benchmarks.
+//! Training, evaluation protocols, metrics and benchmarks. This crate is internal to Hearken.
 
+pub mod bench;
 pub mod data;
-
+pub mod eval;
 pub mod metrics;
+pub mod progress;
+pub mod train;
+
+pub use hearken_nn::{Precision, Tuning};

@@ -1,5 +1,6 @@
 //! Scores for any system's replies, defined as in the ESConv papers. See `docs/metrics.md`.
 
+mod bertscore;
 mod bleu;
 mod distinct;
 mod normalise;
@@ -10,6 +11,7 @@ mod scores;
 mod strategy;
 mod tokens;
 
+pub use bertscore::BertScorer;
 pub use normalise::normalise;
 pub use rows::{Row, read_rows, write_rows};
 pub use scores::{Scores, score};

@@ -1,23 +1,28 @@
 //! The file that trained weights and training checkpoints are kept in.
 //!
 //! It is safetensors. The metadata key `hearken` holds a JSON object of `format` (the version),
-//! `sha256` (of the tensors' bytes) and `about`, which is the writer's own. A matrix stored in
+//! `sha256` (of everything else) and `about`, which is the writer's own. A matrix stored in
 //! 8 bits is an I8 tensor `NAME` with an F32 tensor `NAME.scale`, one scale for each row.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use candle_core::{DType, Device, Tensor};
+use hearken_files::sha256_hex;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::{Error, Result, Tensors};
 
 const FORMAT: u32 = 1;
 const KEY: &str = "hearken";
 const SCALE: &str = ".scale";
+
+/// A result whose error does not yet name the file.
+type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// How matrices are stored. Vectors are always f32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,10 +34,10 @@ pub enum Storage {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Header<A> {
+struct Header {
     format: u32,
     sha256: String,
-    about: A,
+    about: Box<RawValue>,
 }
 
 /// Tensors, and a description of them of type `A`.
@@ -115,10 +120,7 @@ impl<A: Serialize> WeightFile<A> {
             .map_err(|cause| Error::Invalid(format!("cannot store the weights: {cause}")))
     }
 
-    fn serialise(
-        &self,
-        entries: &[Entry],
-    ) -> std::result::Result<Vec<u8>, Box<dyn std::error::Error>> {
+    fn serialise(&self, entries: &[Entry]) -> Outcome<Vec<u8>> {
         let views = (entries.iter())
             .map(|e| {
                 Ok((
@@ -126,11 +128,12 @@ impl<A: Serialize> WeightFile<A> {
                     TensorView::new(e.dtype, e.shape.clone(), &e.bytes)?,
                 ))
             })
-            .collect::<std::result::Result<Vec<_>, safetensors::SafeTensorError>>()?;
+            .collect::<Outcome<Vec<_>>>()?;
+        let about = serde_json::value::to_raw_value(&self.about)?;
         let header = Header {
             format: FORMAT,
-            sha256: digest(views.clone()),
-            about: &self.about,
+            sha256: digest(&about, views.clone()),
+            about,
         };
         let metadata = HashMap::from([(KEY.to_owned(), serde_json::to_string(&header)?)]);
         Ok(safetensors::serialize(views, Some(metadata))?)
@@ -149,7 +152,7 @@ impl<A: DeserializeOwned> WeightFile<A> {
         Self::parse(bytes).map_err(|cause| Error::in_file(name, cause))
     }
 
-    fn parse(bytes: &[u8]) -> std::result::Result<Self, Box<dyn std::error::Error>> {
+    fn parse(bytes: &[u8]) -> Outcome<Self> {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
@@ -168,13 +171,14 @@ impl<A: DeserializeOwned> WeightFile<A> {
             )
             .into());
         }
-        let header: Header<A> = serde_json::from_str(header).map_err(|cause| {
-            format!("it is not the kind of weight file that is needed here ({cause})")
-        })?;
+        let header: Header = serde_json::from_str(header)?;
         let file = SafeTensors::deserialize(bytes).map_err(damaged)?;
-        if digest(file.tensors()) != header.sha256 {
+        if digest(&header.about, file.tensors()) != header.sha256 {
             return Err("it is damaged: its checksum does not match".into());
         }
+        let about = serde_json::from_str(header.about.get()).map_err(|cause| {
+            format!("it is not the kind of weight file that is needed here ({cause})")
+        })?;
         let exact = |view: &TensorView| {
             Tensor::from_raw_buffer(view.data(), DType::F32, view.shape(), &Device::Cpu)
         };
@@ -200,21 +204,21 @@ impl<A: DeserializeOwned> WeightFile<A> {
             };
             tensors.insert(name.to_owned(), tensor);
         }
-        Ok(Self {
-            about: header.about,
-            tensors,
-        })
+        Ok(Self { about, tensors })
     }
 }
 
-/// The SHA-256 of the tensors' bytes, in the order of their names.
-fn digest(mut views: Vec<(String, TensorView)>) -> String {
+/// The SHA-256 of `about` followed by a line for each tensor, in the order of their names.
+fn digest(about: &RawValue, mut views: Vec<(String, TensorView)>) -> String {
     views.sort_by(|a, b| a.0.cmp(&b.0));
-    hearken_files::sha256_hex(
-        &views
-            .iter()
-            .map(|(_, view)| view.data())
-            .collect::<Vec<_>>()
-            .concat(),
-    )
+    let mut summary = about.get().to_owned();
+    for (name, view) in views {
+        summary += &format!(
+            "\n{name} {} {:?} {}",
+            view.dtype(),
+            view.shape(),
+            sha256_hex(view.data())
+        );
+    }
+    sha256_hex(summary.as_bytes())
 }

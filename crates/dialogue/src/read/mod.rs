@@ -19,7 +19,7 @@ pub(crate) use error::Fault;
 pub use error::ReadError;
 pub(crate) use json::saved_chat;
 pub(crate) use table::empathetic_dialogues;
-pub use text::read_text;
+pub use text::{read_text, read_text_from};
 
 use crate::Conversation;
 use speakers::Speakers;
@@ -48,9 +48,7 @@ pub fn read_from(
     name: &str,
     options: &ReadOptions,
 ) -> Result<Vec<Conversation>, ReadError> {
-    text::from_stream(input)
-        .and_then(|text| parse(&text, options))
-        .map_err(|fault| fault.in_input(name))
+    parse(&read_text_from(input, name)?, options).map_err(|fault| fault.in_input(name))
 }
 
 fn parse(text: &str, options: &ReadOptions) -> Result<Vec<Conversation>, Fault> {

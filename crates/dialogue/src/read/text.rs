@@ -16,6 +16,14 @@ pub fn read_text(path: &Path) -> Result<String, ReadError> {
     from_file(path).map_err(|fault| fault.in_file(path))
 }
 
+/// Like [`read_text`], for a stream such as standard input. `name` stands for it in messages.
+///
+/// # Errors
+/// As for [`read_text`].
+pub fn read_text_from(input: impl Read, name: &str) -> Result<String, ReadError> {
+    from_stream(input).map_err(|fault| fault.in_input(name))
+}
+
 fn from_file(path: &Path) -> Result<String, Fault> {
     if path.is_dir() {
         return Err(Fault::new("this is a folder, not a file"));
@@ -25,7 +33,7 @@ fn from_file(path: &Path) -> Result<String, Fault> {
     from_stream(file)
 }
 
-pub(super) fn from_stream(stream: impl Read) -> Result<String, Fault> {
+fn from_stream(stream: impl Read) -> Result<String, Fault> {
     let mut bytes = Vec::new();
     stream
         .take(limits::INPUT_BYTES + 1)

@@ -1,16 +1,12 @@
 //! Replies beside their references, and the JSON Lines files that hold them.
 
 use std::collections::HashMap;
-use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use hearken_dialogue::{Strategy, read_text};
+use hearken_dialogue::{Strategy, read_text, read_text_from};
 use serde::Serialize;
 use serde_json::{Map, Value};
-
-/// The most that standard input may hold, the same as a file.
-const MAX_MIB: u64 = 256;
 
 /// One scored turn.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -29,15 +25,16 @@ pub struct Row {
     pub reference_strategy: Option<Strategy>,
 }
 
-/// Reads a JSON Lines file of rows. The path `-` is standard input, which must be UTF-8.
+/// Reads a JSON Lines file of rows. The path `-` is standard input.
 ///
 /// # Errors
 /// One line that names the file, the line and the cause: the file is unreadable or empty, a row is
 /// malformed, an id repeats, or only some rows have a strategy.
 pub fn read_rows(path: &Path) -> Result<Vec<Row>> {
     if path == Path::new("-") {
-        let rows = read_stdin().and_then(|text| parse(&text));
-        return rows.map_err(|cause| anyhow!("standard input: {cause}"));
+        let name = "standard input";
+        let text = read_text_from(std::io::stdin(), name)?;
+        return parse(&text).map_err(|cause| anyhow!("{name}: {cause}"));
     }
     parse(&read_text(path)?).map_err(|cause| anyhow!("{}: {cause}", path.display()))
 }
@@ -67,17 +64,6 @@ pub(super) fn missing_strategy(rows: &[Row]) -> Option<(usize, String)> {
     };
     check("strategy", |row| row.strategy)
         .or_else(|| check("reference_strategy", |row| row.reference_strategy))
-}
-
-fn read_stdin() -> Result<String> {
-    let limit = MAX_MIB << 20;
-    let mut bytes = Vec::new();
-    io::stdin().take(limit + 1).read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() as u64 <= limit,
-        "larger than the limit of {MAX_MIB} MiB"
-    );
-    String::from_utf8(bytes).map_err(|_| anyhow!("not UTF-8; pass the file's name instead"))
 }
 
 fn parse(text: &str) -> Result<Vec<Row>> {

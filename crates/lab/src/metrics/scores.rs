@@ -17,7 +17,7 @@ const MAX_TOKENS: usize = 10_000;
 
 /// The figures of `hearken score` and `hearken eval`. Those that do not apply are left out of JSON.
 ///
-/// All but `n`, `bias`, `ppl` and `nats_per_word` are percentages.
+/// All but `n`, `bias`, the perplexities and `nats_per_word` are percentages.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Scores {
     /// The number of rows.
@@ -51,6 +51,9 @@ pub struct Scores {
     /// The generator's perplexity on the references. [`score`] leaves it empty.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ppl: Option<f64>,
+    /// Perplexity when the decoder is given the reference's strategy, as in the ESConv papers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ppl_given_strategy: Option<f64>,
     /// The generator's loss on the references, per word. [`score`] leaves it empty.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nats_per_word: Option<f64>,
@@ -118,6 +121,7 @@ impl fmt::Display for Scores {
             ("Dist-2 (legacy)", Some(self.dist2_legacy)),
             ("BERTScore", self.bertscore),
             ("Perplexity", self.ppl),
+            ("  given strategy", self.ppl_given_strategy),
             ("Nats per word", self.nats_per_word),
         ];
         write!(f, "{:<17} {:>8}", "Rows", self.n)?;

@@ -3,13 +3,15 @@
 use std::sync::OnceLock;
 
 use candle_core::{Result, Tensor};
+use serde::{Deserialize, Serialize};
 
 use super::fused::with_slices;
 use crate::kernels::gemm::{F32Matrix, View};
 use crate::kernels::int8::{Int8Matrix, may_saturate};
 
 /// How a backbone's frozen matrices are held on the CPU. GPUs always use f32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Precision {
     /// Exact.
     F32,

@@ -87,10 +87,11 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn a_changed_byte_is_refused_or_leaves_the_values_alone(at: prop::sample::Index, byte: u8) {
+    fn a_changed_byte_is_refused_or_changes_nothing(at: prop::sample::Index, byte: u8) {
         let mut bytes = sample().to_bytes(Storage::Int8).unwrap();
-        let values = |file: WeightFile<String>| -> Vec<f32> {
-            file.tensors.values().flat_map(|t| t.flatten_all().unwrap().to_vec1::<f32>().unwrap()).collect()
+        let values = |file: WeightFile<String>| {
+            let tensors = file.tensors.iter().map(|(name, t)| (name.clone(), t.flatten_all().unwrap().to_vec1::<f32>().unwrap()));
+            (file.about.clone(), tensors.collect::<Vec<_>>())
         };
         let before = values(read(&bytes).unwrap());
         *at.get_mut(&mut bytes) = byte;

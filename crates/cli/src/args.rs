@@ -1,0 +1,117 @@
+//! Arguments that several commands share.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use hearken::{Engine, Model, ReplyOptions};
+
+#[derive(clap::Args)]
+pub struct Data {
+    /// The folder of data sets [default: in your cache folder]
+    #[arg(
+        long = "data",
+        env = "HEARKEN_DATA",
+        value_name = "DIR",
+        global = true,
+        display_order = 100
+    )]
+    folder: Option<PathBuf>,
+}
+
+impl Data {
+    pub fn folder(&self) -> Result<PathBuf> {
+        self.folder
+            .clone()
+            .map_or_else(hearken_lab::data::default_dir, Ok)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Engine")]
+pub struct EngineArgs {
+    /// The model that replies
+    #[arg(long, env = "HEARKEN_MODEL", default_value_t)]
+    model: Model,
+    /// Use the weights that `hearken train` wrote to this folder [default: the embedded ones]
+    #[arg(long, env = "HEARKEN_WEIGHTS", value_name = "DIR")]
+    weights: Option<PathBuf>,
+
+    /// The same seed gives the same reply [default: random, and 0 for eval]
+    #[arg(long, env = "HEARKEN_SEED", value_name = "N")]
+    seed: Option<u64>,
+    /// From 0 (always the likeliest token) to 2 [default: the model's]
+    #[arg(
+        long,
+        env = "HEARKEN_TEMPERATURE",
+        value_name = "T",
+        allow_negative_numbers = true
+    )]
+    temperature: Option<f32>,
+    /// Sample from the likeliest tokens that add up to this probability [default: the model's]
+    #[arg(
+        long,
+        env = "HEARKEN_TOP_P",
+        value_name = "P",
+        allow_negative_numbers = true
+    )]
+    top_p: Option<f32>,
+    /// Sample from this many of the likeliest tokens [default: the model's]
+    #[arg(long, env = "HEARKEN_TOP_K", value_name = "K")]
+    top_k: Option<usize>,
+    /// From 1 (none) to 2 [default: the model's]
+    #[arg(long, env = "HEARKEN_REPETITION_PENALTY", value_name = "R")]
+    repetition_penalty: Option<f32>,
+    /// Use beam search of this width instead of sampling
+    #[arg(long, env = "HEARKEN_BEAMS", value_name = "N")]
+    beams: Option<usize>,
+    /// Cut a reply off after this many tokens [default: the model's]
+    #[arg(long, env = "HEARKEN_MAX_TOKENS", value_name = "N")]
+    max_tokens: Option<usize>,
+}
+
+impl EngineArgs {
+    /// The reply options, once `adjust` has added the command's own.
+    pub fn options(&self, adjust: impl FnOnce(&mut ReplyOptions)) -> Result<ReplyOptions> {
+        let mut options = ReplyOptions::default();
+        options.seed = self.seed;
+        options.temperature = self.temperature;
+        options.top_p = self.top_p;
+        options.top_k = self.top_k;
+        options.repetition_penalty = self.repetition_penalty;
+        options.beams = self.beams;
+        options.max_tokens = self.max_tokens;
+        adjust(&mut options);
+        options.validate()?;
+        Ok(options)
+    }
+
+    /// The model, and whatever differs from its own settings.
+    pub fn describe(&self) -> String {
+        fn set(name: &str, value: Option<impl Display>) -> String {
+            value
+                .map(|value| format!(", {name} {value}"))
+                .unwrap_or_default()
+        }
+        [
+            self.model.to_string(),
+            set("weights", self.weights.as_deref().map(Path::display)),
+            set("temperature", self.temperature),
+            set("top-p", self.top_p),
+            set("top-k", self.top_k),
+            set("repetition penalty", self.repetition_penalty),
+            set("beams", self.beams),
+            set("max tokens", self.max_tokens),
+        ]
+        .concat()
+    }
+
+    pub fn load(&self) -> Result<Engine> {
+        let mut builder = Engine::builder().model(self.model);
+        if let Some(folder) = &self.weights {
+            builder = builder.weights(folder);
+        }
+
+        Ok(builder.load()?)
+    }
+}

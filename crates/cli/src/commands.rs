@@ -1,0 +1,9 @@
+//! One file for each command.
+
+pub mod bench;
+pub mod chat;
+pub mod data;
+pub mod eval;
+pub mod reply;
+pub mod score;
+pub mod train;

@@ -1,0 +1,54 @@
+//! `hearken bench`
+
+use anyhow::Result;
+use clap::ValueEnum;
+use hearken_lab::bench::{self, Figures};
+
+use crate::args::Data;
+use crate::output;
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Part {
+    /// BART, 128 tokens in and 32 out, and a whole turn
+    Reply,
+    /// SmolLM2-360M reading and writing; downloads 726 MB the first time
+    Voice,
+    /// A LoRA training step of BART
+    Train,
+    /// Perplexity in f32, 8 and 7 bits; needs ESConv and SmolLM2-360M
+    Precision,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to measure
+    #[arg(
+        long,
+        value_name = "PART,...",
+        value_delimiter = ',',
+        default_value = "reply,voice,train"
+    )]
+    only: Vec<Part>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, data: &Data) -> Result<()> {
+    let mut figures = Figures::new();
+    for part in &args.only {
+        output::note(&format!("measuring {part:?}").to_lowercase());
+        figures.extend(match part {
+            Part::Reply => bench::reply()?,
+            Part::Voice => bench::voice()?,
+            Part::Train => bench::train()?,
+            Part::Precision => bench::perplexities(&data.folder()?)?,
+        });
+    }
+    if args.json {
+        return output::json(&figures);
+    }
+    figures
+        .iter()
+        .try_for_each(|(name, value)| output::line(&format!("{name:<24}{value:>10.2}")))
+}

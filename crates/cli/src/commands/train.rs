@@ -1,0 +1,92 @@
+//! `hearken train`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use hearken_lab::train::{Options, Source, baseline};
+use hearken_lab::{Precision, Tuning};
+
+use crate::args::Data;
+use crate::output;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Stage {
+    /// BART that chooses a strategy and then replies, on ESConv
+    Baseline,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to train
+    stage: Stage,
+    /// Train on your own conversations, in any format that `reply` reads [default: the stage's data set]
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
+    /// Fit the whole schedule into this much training time [default: no limit]
+    #[arg(long, value_name = "N", value_parser = positive, allow_negative_numbers = true)]
+    minutes: Option<f64>,
+    /// Continue an unfinished run that had the same options
+    #[arg(long)]
+    resume: bool,
+    /// The folder for the weights, to pass to --weights
+    #[arg(long, value_name = "DIR", default_value = "trained")]
+    out: PathBuf,
+    /// Passes over the data [default: the stage's]
+    #[arg(long, value_name = "N", value_parser = positive, allow_negative_numbers = true)]
+    epochs: Option<f64>,
+    /// The peak learning rate [default: the stage's]
+    #[arg(long, value_name = "R", value_parser = positive, allow_negative_numbers = true)]
+    learning_rate: Option<f64>,
+    /// The rank of the LoRA adapter [default: the stage's]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=512))]
+    rank: Option<u16>,
+    /// Fine-tune every weight instead of an adapter; slow without a GPU
+    #[arg(long, conflicts_with = "rank")]
+    full: bool,
+    /// Another backbone of the same family: a hub name or a folder [default: the stage's]
+    #[arg(long, value_name = "NAME")]
+    backbone: Option<String>,
+    /// Hold the frozen backbone in f32 instead of 8 bits
+    #[arg(long)]
+    f32: bool,
+    /// The seed of initialisation, order and dropout
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite() && *number > 0.0)
+        .ok_or("it has to be a number above 0")
+}
+
+pub fn run(args: Args, data: &Data) -> Result<()> {
+    let lora = args.rank.map(|rank| Tuning::Lora {
+        rank: rank.into(),
+        alpha: 2.0 * f32::from(rank),
+    });
+    let options = Options {
+        source: match args.from {
+            Some(file) => Source::File(file),
+            None => Source::Data(data.folder()?),
+        },
+        out: args.out,
+        minutes: args.minutes,
+        resume: args.resume,
+        seed: args.seed,
+        precision: if args.f32 {
+            Precision::F32
+        } else {
+            Precision::Int8
+        },
+        backbone: args.backbone,
+        tuning: args.full.then_some(Tuning::Full).or(lora),
+        epochs: args.epochs,
+        learning_rate: args.learning_rate,
+    };
+    let path = match args.stage {
+        Stage::Baseline => baseline::train(&options)?,
+    };
+    output::line(&path.display().to_string())
+}

@@ -1,0 +1,78 @@
+//! The `hearken` command: arguments and printing.
+
+mod args;
+mod commands;
+mod output;
+mod threads;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use commands::{bench, chat, data, eval, reply, score, train};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// An emotional-support listener that runs on your own machine. It is an AI, and no substitute for help.
+#[derive(Parser)]
+#[command(name = "hearken", version)]
+struct Cli {
+    #[command(flatten)]
+    data: args::Data,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Talk in the terminal
+    Chat(chat::Args),
+    /// Reply to each conversation of a file
+    Reply(reply::Args),
+    /// Download or check the data sets that training and evaluation read
+    #[command(subcommand)]
+    Data(data::Args),
+    /// Train a model's weights
+    Train(train::Args),
+    /// Score a model on a published protocol
+    Eval(eval::Args),
+    /// Score any system's replies against references
+    Score(score::Args),
+    /// Time replies and training on this machine
+    Bench(bench::Args),
+}
+
+fn main() -> ExitCode {
+    let Cli { data, command } = Cli::parse();
+    if matches!(
+        command,
+        Command::Train(_) | Command::Eval(_) | Command::Score(_) | Command::Bench(_)
+    ) {
+        threads::keep_to_one_pool();
+    }
+    let result = match command {
+        Command::Chat(args) => chat::run(&args),
+        Command::Reply(args) => reply::run(&args),
+        Command::Data(args) => data::run(&args, &data),
+        Command::Train(args) => train::run(args, &data),
+        Command::Eval(args) => eval::run(&args, &data),
+        Command::Score(args) => score::run(&args),
+        Command::Bench(args) => bench::run(&args, &data),
+    };
+    let Err(error) = result else {
+        return ExitCode::SUCCESS;
+    };
+    // A reader such as `head` has seen enough.
+    if error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    output::note(&format!("error: {error:#}").replace('\n', " "));
+    match error.downcast_ref() {
+        Some(hearken::Error::InvalidOption(_)) => ExitCode::from(2),
+        _ => ExitCode::FAILURE,
+    }
+}

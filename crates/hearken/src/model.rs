@@ -1,0 +1,47 @@
+//! The models that the engine can load.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+
+/// A trained model. The default is the best listener, and may change between releases.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Model {
+    /// BART-base trained on ESConv, which chooses a strategy and then writes the reply.
+    #[default]
+    Baseline,
+}
+
+impl Model {
+    /// Every model.
+    pub const ALL: &[Self] = &[Self::Baseline];
+
+    /// Its name on the command line and in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Baseline => "baseline",
+        }
+    }
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+impl FromStr for Model {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let found = Self::ALL
+            .iter()
+            .find(|model| model.name().eq_ignore_ascii_case(name));
+        found.copied().ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|model| model.name()).collect();
+            Error::InvalidOption(format!("no such model; choose from: {}", names.join(", ")))
+        })
+    }
+}

@@ -1,0 +1,39 @@
+//! What a weight file says about how it was made.
+
+use std::path::{Path, PathBuf};
+
+use hearken_nn::{Precision, Tuning, WeightFile};
+use serde::{Deserialize, Serialize};
+
+/// A stage's trained parameters, with their recipe.
+pub type Weights = WeightFile<Recipe>;
+
+/// Enough to rebuild the network that some weights belong to, and to train them again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    /// The training stage, which also names the file.
+    pub stage: String,
+    /// A name on the Hugging Face hub, or a folder.
+    pub backbone: String,
+    /// How the parameters change the backbone.
+    pub tuning: Tuning,
+    /// How the backbone was held in training. The weights work at any precision.
+    pub precision: Precision,
+    /// The SHA-256 of the training examples.
+    pub data_sha256: String,
+    /// The seed of initialisation, order and dropout.
+    pub seed: u64,
+    /// Passes over the examples that were planned.
+    pub epochs: f64,
+    /// Examples in a step.
+    pub batch_size: usize,
+    /// The peak learning rate.
+    pub learning_rate: f64,
+    /// Optimiser steps that were taken.
+    pub steps: usize,
+}
+
+/// Where a folder of weights keeps those of `stage`.
+pub fn weight_path(folder: &Path, stage: &str) -> PathBuf {
+    folder.join(format!("{stage}.safetensors"))
+}

@@ -1,0 +1,71 @@
+//! What the engine says, and why.
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{Model, Strategy};
+
+/// A reply to a conversation. It serialises as `hearken reply --json` prints it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The conversation's id.
+    pub id: Option<String>,
+    /// The model that wrote it.
+    pub model: Model,
+    /// What to say.
+    pub text: String,
+    /// The strategy that it was written for, if the model uses strategies.
+    pub strategy: Option<Strategy>,
+    /// How likely the model finds each strategy from a human supporter here, the likeliest first.
+    pub strategies: Vec<(Strategy, f32)>,
+    /// The other candidates.
+    pub alternatives: Vec<Alternative>,
+    /// How many turns, from the first on, the model had no room to read in full.
+    pub turns_left_out: usize,
+    /// Whether the text stops at the token limit, rather than where the model ended it.
+    pub cut_off: bool,
+}
+
+/// Another reply that could be given.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Alternative {
+    /// What to say.
+    pub text: String,
+    /// The strategy that it was written for, if the model uses strategies.
+    pub strategy: Option<Strategy>,
+    /// Whether the text stops at the token limit.
+    pub cut_off: bool,
+}
+
+impl Serialize for Reply {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let strategies: Vec<_> = (self.strategies.iter())
+            .map(|&(strategy, probability)| {
+                json!({"strategy": strategy, "probability": (f64::from(probability) * 1e4).round() / 1e4})
+            })
+            .collect();
+        // Every model gives the same keys, with null or nothing where it has no value.
+        let object = json!({
+            "id": self.id,
+            "model": self.model.name(),
+            "text": self.text,
+            "strategy": self.strategy,
+            "strategies": strategies,
+            "emotion": null,
+            "causes": [],
+            "next_emotion": null,
+            "keywords": [],
+            "res_id": null,
+            "exemplars": [],
+            "commonsense": {"intent": [], "need": [], "effect": [], "want": []},
+            "stressor": null,
+            "alternatives": self.alternatives,
+            "risk": null,
+            "turns_left_out": self.turns_left_out,
+            "cut_off": self.cut_off,
+        });
+        object.serialize(serializer)
+    }
+}

@@ -1,0 +1,128 @@
+//! How surprising a model finds the human replies.
+//!
+//! The human's strategy is not an input, so a reply's probability is summed over the strategies:
+//! `p(reply) = Σ p(strategy) p(reply | strategy)`. The ESConv papers give the decoder the human's
+//! strategy instead, and that figure is kept beside ours.
+
+use anyhow::Result;
+use hearken::internals::baseline::Target;
+use hearken::{Engine, Strategy};
+use hearken_dialogue::protocol::Instance;
+use hearken_nn::Dropout;
+use hearken_nn::ops::log_softmax;
+use rayon::prelude::*;
+
+/// Totals over some replies. A reply's end counts as one of its tokens.
+#[derive(Default)]
+pub(crate) struct Surprise {
+    replies: Vec<ReplySurprise>,
+}
+
+struct ReplySurprise {
+    tokens: usize,
+    words: usize,
+    nats: f64,
+    nats_given_strategy: Option<f64>,
+}
+
+impl Surprise {
+    pub(crate) fn add(&mut self, engine: &Engine, instances: &[Instance]) -> Result<()> {
+        let replies = instances
+            .par_iter()
+            .map(|instance| measure(engine, instance));
+        self.replies.extend(replies.collect::<Result<Vec<_>>>()?);
+        Ok(())
+    }
+
+    fn total(&self, part: impl Fn(&ReplySurprise) -> f64) -> f64 {
+        self.replies.iter().map(part).sum()
+    }
+
+    pub(crate) fn perplexity(&self) -> f64 {
+        (self.total(|reply| reply.nats) / self.total(|reply| reply.tokens as f64)).exp()
+    }
+
+    /// `None` where the replies have no strategy labels.
+    pub(crate) fn perplexity_given_strategy(&self) -> Option<f64> {
+        let nats: Option<f64> = self
+            .replies
+            .iter()
+            .map(|reply| reply.nats_given_strategy)
+            .sum();
+        Some((nats? / self.total(|reply| reply.tokens as f64)).exp())
+    }
+
+    pub(crate) fn nats_per_word(&self) -> f64 {
+        self.total(|reply| reply.nats) / self.total(|reply| reply.words as f64)
+    }
+}
+
+fn measure(engine: &Engine, instance: &Instance) -> Result<ReplySurprise> {
+    let network = engine.network();
+    let context = network.layout.context(instance.history)?;
+    let tokens = network.layout.text(&instance.target.text)?;
+    let targets = Strategy::ALL.map(|strategy| Target {
+        context: 0,
+        strategy,
+        tokens: &tokens,
+    });
+    let likelihood = network.likelihood(&[context], &targets, &Dropout::off())?;
+    let given: Vec<f32> = likelihood
+        .token_losses
+        .reshape((targets.len(), ()))?
+        .sum(1)?
+        .to_vec1()?;
+    let prior: Vec<f32> = log_softmax(&likelihood.strategy_logits.get(0)?)?.to_vec1()?;
+    Ok(ReplySurprise {
+        tokens: tokens.len() + 1,
+        words: instance.target.text.split_whitespace().count(),
+        nats: marginal_nats(&prior, &given),
+        nats_given_strategy: instance
+            .target
+            .strategy
+            .map(|strategy| given[strategy.index()].into()),
+    })
+}
+
+/// `−ln Σ exp(log_prior − nats)`
+fn marginal_nats(log_priors: &[f32], nats: &[f32]) -> f64 {
+    let joint = log_priors
+        .iter()
+        .zip(nats)
+        .map(|(prior, nats)| f64::from(prior - nats));
+    let top = joint.clone().fold(f64::NEG_INFINITY, f64::max);
+    -(top + joint.map(|joint| (joint - top).exp()).sum::<f64>().ln())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strategies_are_summed_out() {
+        let priors = [0.25_f32.ln(), 0.75_f32.ln()];
+        let nats = marginal_nats(&priors, &[-(0.4_f32.ln()), -(0.2_f32.ln())]);
+        assert!((nats + 0.25_f64.ln()).abs() < 1e-6);
+        assert!((marginal_nats(&priors, &[2000.0, 2000.0]) - 2000.0).abs() < 1e-3);
+    }
+
+    #[test]
+    fn tokens_and_words_are_pooled_over_replies() {
+        let reply = |tokens, words, nats, given| ReplySurprise {
+            tokens,
+            words,
+            nats,
+            nats_given_strategy: given,
+        };
+        let mut surprise = Surprise {
+            replies: vec![reply(2, 1, 2.0, Some(1.0)), reply(6, 3, 14.0, Some(7.0))],
+        };
+        assert_eq!(
+            (surprise.perplexity(), surprise.nats_per_word()),
+            (2.0_f64.exp(), 4.0)
+        );
+        assert_eq!(surprise.perplexity_given_strategy(), Some(1.0_f64.exp()));
+        surprise.replies.push(reply(1, 1, 1.0, None));
+        assert_eq!(surprise.perplexity_given_strategy(), None);
+    }
+}

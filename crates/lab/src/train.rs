@@ -1,0 +1,79 @@
+//! Training. A stage describes its examples and loss as a [`Task`], and [`fit`] does the rest.
+
+pub mod baseline;
+mod checkpoint;
+mod fit;
+mod optimiser;
+mod schedule;
+mod step;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use hearken_nn::{Precision, Tensor, Tensors, Tuning};
+
+pub(crate) use fit::{Saving, fit};
+pub(crate) use optimiser::AdamW;
+pub(crate) use step::step;
+
+/// Where a stage's conversations come from.
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// The stage's own data set, in this data folder.
+    Data(PathBuf),
+    /// A user's file of conversations.
+    File(PathBuf),
+}
+
+/// How to train. A stage has its own value for whatever is `None`.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The conversations.
+    pub source: Source,
+    /// The folder that the weights go to.
+    pub out: PathBuf,
+    /// Ends the schedule after this much training time, if the passes are not done by then.
+    pub minutes: Option<f64>,
+    /// Continues from the checkpoint of a run with the same options.
+    pub resume: bool,
+    /// The seed of initialisation, order and dropout.
+    pub seed: u64,
+    /// How the frozen backbone is held.
+    pub precision: Precision,
+    /// Another backbone of the stage's family.
+    pub backbone: Option<String>,
+    /// An adapter of another rank, or full fine-tuning.
+    pub tuning: Option<Tuning>,
+    /// Passes over the examples.
+    pub epochs: Option<f64>,
+    /// The peak learning rate.
+    pub learning_rate: Option<f64>,
+}
+
+/// Examples, and a loss on them.
+pub(crate) trait Task: Sync {
+    /// How many training examples there are.
+    fn examples(&self) -> usize;
+
+    /// The tokens that the model reads for an example.
+    fn tokens(&self, example: usize) -> usize;
+
+    /// What an example counts for when losses are averaged, such as its number of targets.
+    fn weight(&self, example: usize) -> f64;
+
+    /// The summed loss of `examples`. Any randomness comes from `seed`.
+    fn loss(&self, examples: &[usize], seed: u64) -> Result<Tensor>;
+
+    /// Scores `tensors`, in place of the training parameters, on held-out examples.
+    fn validate(&self, tensors: Tensors) -> Result<Validation>;
+}
+
+/// A result on held-out examples.
+pub(crate) struct Validation {
+    /// The weights with the lowest are kept.
+    pub loss: f64,
+    /// The figures that a person wants to see.
+    pub summary: String,
+}

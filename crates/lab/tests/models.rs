@@ -1,0 +1,106 @@
+//! The shipped weights and real backbones, on the figures that they have to keep.
+
+use std::path::PathBuf;
+
+use hearken::internals::Setting;
+use hearken::{Conversation, Engine, ReplyOptions};
+use hearken_dialogue::protocol::{Corpus, Protocol, Split};
+use hearken_lab::bench::perplexities_of;
+use hearken_lab::eval::{evaluate, spread};
+use hearken_lab::metrics::{BertScorer, Row};
+use serde_json::Value;
+
+fn data() -> PathBuf {
+    std::env::var_os("HEARKEN_DATA")
+        .expect("HEARKEN_DATA names the data folder")
+        .into()
+}
+
+#[test]
+#[ignore = "downloads roberta-base"]
+fn bertscore_equals_the_python_package() {
+    let scorer = BertScorer::load().unwrap();
+    let score = |reply: &str, reference: &str| {
+        let row = Row {
+            id: "a".into(),
+            reply: reply.into(),
+            reference: reference.into(),
+            strategy: None,
+            reference_strategy: None,
+        };
+        scorer.score(&[row])
+    };
+    let fixture: Value = serde_json::from_str(include_str!("fixtures/bertscore.json")).unwrap();
+    for pair in fixture["pairs"].as_array().unwrap() {
+        let found = score(
+            pair["reply"].as_str().unwrap(),
+            pair["reference"].as_str().unwrap(),
+        )
+        .unwrap();
+        assert!(
+            (found - 100.0 * pair["f1"].as_f64().unwrap()).abs() < 0.01,
+            "{found} for {pair}"
+        );
+    }
+    assert!((score("I don’t know.", "i do n't know .").unwrap() - 100.0).abs() < 0.01);
+    assert_eq!(score(" ", "Go on.").unwrap(), 0.0);
+    let error = score(&"word ".repeat(600), "Go on.").unwrap_err();
+    assert_eq!(
+        format!("{error:#}"),
+        "row \"a\": a text has 602 tokens, and BERTScore reads at most 512"
+    );
+}
+
+#[test]
+#[ignore = "needs HEARKEN_DATA and the backbones"]
+fn fewer_bits_cost_under_two_percent_of_perplexity() {
+    let figures = perplexities_of(&data(), 24, 3).unwrap();
+    for model in ["bart", "voice"] {
+        for precision in ["int8", "int7"] {
+            let ratio =
+                figures[&format!("{model}_ppl_{precision}")] / figures[&format!("{model}_ppl_f32")];
+            assert!(
+                (ratio - 1.0).abs() < 0.02 && ratio != 1.0,
+                "{model} in {precision}: {ratio}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs HEARKEN_DATA and bart-base"]
+fn the_embedded_baseline_is_trained_and_reads_its_context() {
+    let corpus = Corpus::load(&data(), Protocol::Liu, Split::Valid).unwrap();
+    let mut instances = spread(&corpus.instances(), Some(120));
+    let engine = Engine::builder().load().unwrap();
+    let mut options = ReplyOptions::default();
+    options.seed = Some(0);
+    let (rows, scores) = evaluate(&engine, &instances, &options, true).unwrap();
+    assert!(
+        scores.ppl.unwrap() < 17.0 && scores.rouge_l > 14.0 && scores.accuracy.unwrap() > 25.0,
+        "{scores}"
+    );
+
+    // A reply is the same alone as in a batch.
+    for (instance, row) in instances.iter().zip(&rows).step_by(15) {
+        let history: Conversation = instance.history.iter().cloned().collect();
+        assert_eq!(
+            engine
+                .reply_in(Setting::Evaluation, &[history], &options)
+                .unwrap()[0]
+                .text,
+            row.reply
+        );
+    }
+
+    let histories: Vec<_> = instances.iter().map(|instance| instance.history).collect();
+    for (instance, history) in instances.iter_mut().zip(histories.into_iter().rev()) {
+        instance.history = history;
+    }
+    options.max_tokens = Some(1);
+    let (_, shuffled) = evaluate(&engine, &instances, &options, true).unwrap();
+    assert!(
+        shuffled.ppl.unwrap() > 1.2 * scores.ppl.unwrap(),
+        "{shuffled}"
+    );
+}
