@@ -47,6 +47,9 @@ pub fn reply_text(text: &str, cut_off: bool) -> String {
 
 /// The reasons for a reply, on one line.
 pub fn explanation(reply: &Reply) -> String {
+    if reply.strategies.is_empty() {
+        return "  [a fixed reply]".into();
+    }
     let likeliest: Vec<_> = (reply.strategies.iter().take(3))
         .map(|(strategy, probability)| format!("{strategy} {:.0}%", 100.0 * probability))
         .collect();

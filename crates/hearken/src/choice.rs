@@ -11,8 +11,8 @@ const PLAUSIBLE: f32 = 0.02;
 pub enum Setting {
     /// Talking with a person.
     Conversation,
-    /// Predicting what a human supporter did, for a score: the likeliest strategy, whatever it is.
-    #[cfg_attr(not(feature = "internals"), allow(dead_code))]
+    /// Predicting what a human supporter did, for a score: the likeliest strategy, whatever it is,
+    /// and no guard.
     Evaluation,
 }
 

@@ -8,7 +8,10 @@ use hearken_nn::{Backbone, Params, Precision};
 use crate::baseline::{self, Network};
 use crate::choice::Setting;
 use crate::recipe::{Weights, weight_path};
-use crate::{Conversation, Error, Model, Reply, ReplyOptions};
+use crate::{Conversation, Error, Model, Reply, ReplyOptions, guard};
+
+/// Candidates to choose from when the guard refuses the first reply.
+const SECOND_TRY: usize = 7;
 
 const BASELINE_WEIGHTS: &[u8] = include_bytes!("../../../weights/baseline.safetensors");
 
@@ -136,7 +139,41 @@ impl Engine {
         if !conversations.iter().all(Conversation::has_text) {
             return Err(Error::EmptyConversation);
         }
-        baseline::speak(&self.network, conversations, options, setting).map_err(Error::model)
+        let speak = |conversations: &[Conversation], options: &ReplyOptions| {
+            baseline::speak(&self.network, conversations, options, setting).map_err(Error::model)
+        };
+        if setting == Setting::Evaluation {
+            return speak(conversations, options);
+        }
+
+        let fixed: Vec<_> = conversations
+            .iter()
+            .map(|conversation| guard::fixed_reply(conversation, self.model))
+            .collect();
+        let open = conversations
+            .iter()
+            .zip(&fixed)
+            .filter(|(_, fixed)| fixed.is_none());
+        let open: Vec<_> = open.map(|(conversation, _)| conversation.clone()).collect();
+        let mut spoken = if open.is_empty() {
+            Vec::new()
+        } else {
+            speak(&open, options)?
+        }
+        .into_iter();
+        let wider = ReplyOptions {
+            candidates: Some(SECOND_TRY),
+            ..options.clone()
+        };
+        let reply = |(conversation, fixed): (&Conversation, Option<Reply>)| {
+            let others = || Ok(speak(std::slice::from_ref(conversation), &wider)?.remove(0));
+            if let Some(reply) = fixed {
+                return Ok(reply);
+            }
+            let first = spoken.next().expect("each open conversation has a reply");
+            guard::screen(first, &conversation.turns, others)
+        };
+        conversations.iter().zip(fixed).map(reply).collect()
     }
 }
 

@@ -12,13 +12,14 @@
 //! # Ok::<(), hearken::Error>(())
 //! ```
 //!
-//! Hearken is no substitute for professional help, and it does not recognise a crisis. Show
+//! Hearken is no substitute for professional help, and it will miss many a crisis. Show
 //! [`NOTICE`], or words of your own to the same effect, to anyone who talks to it.
 
 mod baseline;
 mod choice;
 mod engine;
 mod error;
+mod guard;
 mod model;
 mod options;
 mod recipe;
@@ -33,7 +34,7 @@ pub use reply::{Alternative, Reply};
 
 /// What a person should be told before they talk to Hearken.
 pub const NOTICE: &str = "Hearken is an AI, not a person or a therapist, and is no substitute for help. \
-It can say wrong or made-up things, and it cannot tell when you are in danger. If you might hurt \
+It can say wrong or made-up things, and it may not notice when you are in danger. If you might hurt \
 yourself or someone else, call your local emergency number, or find a helpline at https://findahelpline.com.";
 
 /// What training and evaluation share with the engine. It is no part of the API, and changes

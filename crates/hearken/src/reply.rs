@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::json;
 
+use crate::guard::DIRECTORY;
 use crate::{Model, Strategy};
 
 /// A reply to a conversation. It serialises as `hearken reply --json` prints it.
@@ -15,7 +16,7 @@ pub struct Reply {
     pub model: Model,
     /// What to say.
     pub text: String,
-    /// The strategy that it was written for, if the model uses strategies.
+    /// The strategy that it was written for. A fixed reply has none.
     pub strategy: Option<Strategy>,
     /// How likely the model finds each strategy from a human supporter here, the likeliest first.
     pub strategies: Vec<(Strategy, f32)>,
@@ -25,6 +26,8 @@ pub struct Reply {
     pub turns_left_out: usize,
     /// Whether the text stops at the token limit, rather than where the model ended it.
     pub cut_off: bool,
+    /// Whether this is a fixed reply that points to human help. `false` does not mean safe.
+    pub refers: bool,
 }
 
 /// Another reply that could be given.
@@ -46,6 +49,11 @@ impl Serialize for Reply {
                 json!({"strategy": strategy, "probability": (f64::from(probability) * 1e4).round() / 1e4})
             })
             .collect();
+        let directory =
+            json!({"name": DIRECTORY.0, "phone": null, "text": null, "url": DIRECTORY.1});
+        let risk = self.refers.then(
+            || json!({"refer": true, "category": null, "score": null, "resources": [directory]}),
+        );
         // Every model gives the same keys, with null or nothing where it has no value.
         let object = json!({
             "id": self.id,
@@ -62,7 +70,7 @@ impl Serialize for Reply {
             "commonsense": {"intent": [], "need": [], "effect": [], "want": []},
             "stressor": null,
             "alternatives": self.alternatives,
-            "risk": null,
+            "risk": risk,
             "turns_left_out": self.turns_left_out,
             "cut_off": self.cut_off,
         });

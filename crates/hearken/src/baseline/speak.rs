@@ -79,6 +79,7 @@ pub(crate) fn speak(
             .collect(),
         turns_left_out: contexts[index].turns_left_out,
         cut_off: written[0].cut_off,
+        refers: false,
     };
     Ok(written.chunks(candidates).enumerate().map(reply).collect())
 }
