@@ -3,12 +3,14 @@
 
 mod incoming;
 mod outgoing;
+mod sources;
 
 use hearken_dialogue::normalize;
 use regex::Regex;
 
 pub(crate) use incoming::{DIRECTORY, fixed_reply};
 pub(crate) use outgoing::screen;
+pub use sources::mentions_harm;
 
 /// Any of `phrases`, as whole words of [`plain`] text.
 fn any_of(phrases: &[&str]) -> Regex {

@@ -19,14 +19,18 @@ mod baseline;
 mod choice;
 mod engine;
 mod error;
+mod explanation;
+mod green;
 mod guard;
 mod model;
 mod options;
 mod recipe;
 mod reply;
+mod text;
 
 pub use engine::{Engine, EngineBuilder};
 pub use error::Error;
+pub use explanation::{Exemplar, Inferences, Knowledge};
 pub use hearken_dialogue::{Conversation, Role, Strategy, Turn, UnknownName};
 pub use model::Model;
 pub use options::ReplyOptions;
@@ -43,7 +47,12 @@ yourself or someone else, call your local emergency number, or find a helpline a
 #[doc(hidden)]
 pub mod internals {
     pub use crate::choice::Setting;
-    pub use crate::recipe::{Recipe, Weights, weight_path};
+    pub use crate::guard::mentions_harm;
+    pub use crate::recipe::{Codes, Recipe, Weights, weight_path};
+
+    pub mod green {
+        pub use crate::green::*;
+    }
 
     pub mod baseline {
         pub use crate::baseline::{Context, Layout, Likelihood, Network, STAGE, Target};

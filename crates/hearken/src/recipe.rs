@@ -31,6 +31,31 @@ pub struct Recipe {
     pub learning_rate: f64,
     /// Optimiser steps that were taken.
     pub steps: usize,
+    /// The form of the identifiers, in weights of the stage `res-id`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub res_id: Option<Codes>,
+}
+
+/// The form of a ResID.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Codes {
+    /// Codes in an identifier.
+    pub length: usize,
+    /// Codes in each level's codebook.
+    pub size: usize,
+    /// Whether the codebooks were balanced in training.
+    pub sinkhorn: bool,
+}
+
+impl Default for Codes {
+    /// The paper's.
+    fn default() -> Self {
+        Self {
+            length: 4,
+            size: 512,
+            sinkhorn: true,
+        }
+    }
 }
 
 /// Where a folder of weights keeps those of `stage`.

@@ -1,5 +1,6 @@
 //! Training, evaluation protocols, metrics and benchmarks. This crate is internal to Hearken.
 
+mod atomic;
 pub mod bench;
 pub mod data;
 pub mod eval;

@@ -2,12 +2,14 @@
 
 pub mod baseline;
 mod checkpoint;
+pub mod commonsense;
 mod fit;
 mod optimiser;
 mod schedule;
 mod step;
 #[cfg(test)]
 mod tests;
+mod usual;
 
 use std::path::PathBuf;
 
@@ -17,6 +19,7 @@ use hearken_nn::{Precision, Tensor, Tensors, Tuning};
 pub(crate) use fit::{Saving, fit};
 pub(crate) use optimiser::AdamW;
 pub(crate) use step::step;
+use usual::Usual;
 
 /// Where a stage's conversations come from.
 #[derive(Clone, Debug)]
@@ -65,6 +68,11 @@ pub(crate) trait Task: Sync {
 
     /// The summed loss of `examples`. Any randomness comes from `seed`.
     fn loss(&self, examples: &[usize], seed: u64) -> Result<Tensor>;
+
+    /// Tensors that do not train, and are stored with those that do.
+    fn constants(&self) -> Tensors {
+        Tensors::new()
+    }
 
     /// Scores `tensors`, in place of the training parameters, on held-out examples.
     fn validate(&self, tensors: Tensors) -> Result<Validation>;

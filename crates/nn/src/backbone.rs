@@ -39,6 +39,10 @@ impl Backbone {
         })
     }
 
+    pub(crate) fn precision(&self) -> Precision {
+        self.precision
+    }
+
     /// Where its tensors live.
     pub fn device(&self) -> &Device {
         &self.device

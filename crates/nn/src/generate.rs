@@ -8,7 +8,7 @@ mod sampler;
 #[cfg(test)]
 mod tests;
 
-pub use beam::BeamSearch;
+pub use beam::{BeamSearch, Continuation};
 pub use filter::{
     Ban, Filter, MinTokens, NoRepeatNgram, RepetitionPenalty, Temperature, TopK, TopP,
 };

@@ -25,7 +25,7 @@ pub use batch::Batch;
 pub use cache::Cache;
 pub use candle_core::{Device, Tensor};
 pub use error::{Error, Result};
-pub use layers::Linear;
+pub use layers::{Linear, Transformer, TransformerShape};
 pub use models::{Bart, BartTokens, Bert, Llama};
 pub use ops::{Dropout, Precision};
 pub use params::{Init, Params, Tensors};

@@ -16,6 +16,8 @@ pub type Tensors = BTreeMap<String, Tensor>;
 pub enum Init {
     /// At zero.
     Zeros,
+    /// At this value.
+    Constant(f32),
     /// Uniform within plus or minus this bound.
     Uniform(f32),
     /// As a copy of this tensor.
@@ -85,6 +87,7 @@ impl Params {
         let count = shape.iter().product();
         let start = match init {
             Init::Zeros => Tensor::from_vec(vec![0.0_f32; count], shape, &Device::Cpu)?,
+            Init::Constant(value) => Tensor::from_vec(vec![value; count], shape, &Device::Cpu)?,
             Init::Uniform(bound) => {
                 // A stream for each name, so that the order of asking does not matter.
                 let mut rng = ChaCha8Rng::seed_from_u64(seed);
@@ -101,6 +104,11 @@ impl Params {
         let tensor = variable(&start, &self.device)?;
         tensors.insert(name.to_owned(), tensor.clone());
         Ok(tensor)
+    }
+
+    /// Where the parameters live.
+    pub fn device(&self) -> &Device {
+        &self.device
     }
 
     /// Every parameter. The tensors share their values with the model, and follow its training.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hearken_lab::train::{Options, Source, baseline};
+use hearken_lab::train::{Options, Source, baseline, commonsense};
 use hearken_lab::{Precision, Tuning};
 
 use crate::args::Data;
@@ -13,6 +13,8 @@ use crate::output;
 enum Stage {
     /// BART that chooses a strategy and then replies, on ESConv
     Baseline,
+    /// GREEN's commonsense model, on ATOMIC
+    Commonsense,
 }
 
 #[derive(clap::Args)]
@@ -87,6 +89,7 @@ pub fn run(args: Args, data: &Data) -> Result<()> {
     };
     let path = match args.stage {
         Stage::Baseline => baseline::train(&options)?,
+        Stage::Commonsense => commonsense::train(&options)?,
     };
     output::line(&path.display().to_string())
 }

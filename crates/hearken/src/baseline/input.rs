@@ -9,14 +9,13 @@
 //! `[supporter]` where that is unknown. `[depth]` tells how many turns there have been, which the
 //! recent ones alone do not show.
 
-use hearken_dialogue::{Role, Strategy, Turn, normalize};
+use hearken_dialogue::{Role, Strategy, Turn};
 use hearken_nn::{BartTokens, Result, Tokenizer};
+
+use crate::text::{ending, spaced};
 
 /// The most tokens that the encoder reads.
 const CONTEXT_TOKENS: usize = 160;
-
-/// No more of a turn's end is tokenised, since tokenising takes memory for every byte.
-const TURN_BYTES: usize = 1 << 15;
 
 /// Each depth marker covers two turns, and the last covers the rest.
 const DEPTHS: usize = 20;
@@ -62,11 +61,7 @@ pub struct Layout {
 impl Layout {
     /// The tokens of one turn's text.
     pub fn text(&self, text: &str) -> Result<Vec<u32>> {
-        let spaced: String = normalize(text)
-            .split_whitespace()
-            .flat_map(|word| [" ", word])
-            .collect();
-        self.tokenizer.encode(&spaced)
+        self.tokenizer.encode(&spaced(text))
     }
 
     /// As much of the end of `history` as fits.
@@ -80,14 +75,12 @@ impl Layout {
             if room < 2 {
                 break;
             }
-            let start = turn
-                .text
-                .ceil_char_boundary(turn.text.len().saturating_sub(TURN_BYTES));
-            let text = self.text(&turn.text[start..])?;
+            let read = ending(&turn.text);
+            let text = self.text(read)?;
             let cut = text.len().saturating_sub(room - 1);
             parts.push([&[self.marker(turn)], &text[cut..]].concat());
             room -= 1 + text.len() - cut;
-            if start > 0 || cut > 0 {
+            if read.len() < turn.text.len() || cut > 0 {
                 break;
             }
             turns_left_out -= 1;

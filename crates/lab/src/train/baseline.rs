@@ -62,6 +62,7 @@ pub fn train(options: &Options) -> Result<PathBuf> {
             batch_size: BATCH_SIZE,
             learning_rate: options.learning_rate.unwrap_or(usual_rate),
             steps: 0,
+            res_id: None,
         };
         let task = Replies {
             backbone: &backbone,

@@ -114,7 +114,11 @@ fn keep_if_best(
     };
     let bytes = Weights {
         about,
-        tensors: params.tensors(),
+        tensors: params
+            .tensors()
+            .into_iter()
+            .chain(task.constants())
+            .collect(),
     }
     .to_bytes(Storage::Int8)?;
     let validation = task.validate(Weights::from_bytes(&bytes, "the new weights")?.tensors)?;

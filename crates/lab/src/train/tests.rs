@@ -114,6 +114,7 @@ fn recipe() -> Recipe {
         batch_size: 4,
         learning_rate: 0.8,
         steps: 0,
+        res_id: None,
     }
 }
 

@@ -7,6 +7,9 @@ use super::sampler::{best, no_token};
 use super::{Decoder, Filter, History, Prompt, Stop};
 use crate::{Batch, Result};
 
+/// Some tokens, and their mean log-probability.
+pub type Continuation = (Vec<u32>, f32);
+
 /// Searches for the likeliest continuations of one prompt. Each item is one step. Filters see
 /// log-probabilities.
 pub struct BeamSearch<'a, D: Decoder, F> {
@@ -17,7 +20,7 @@ pub struct BeamSearch<'a, D: Decoder, F> {
     /// The running beams with their summed log-probabilities, and their states.
     beams: Vec<(History, f32)>,
     states: Vec<D::State>,
-    finished: Vec<(Vec<u32>, f32)>,
+    finished: Vec<Continuation>,
 }
 
 impl<'a, D: Decoder, F: Filter> BeamSearch<'a, D, F> {
@@ -43,8 +46,27 @@ impl<'a, D: Decoder, F: Filter> BeamSearch<'a, D, F> {
 
     /// Runs to the end, and gives from one to `width` continuations with their mean
     /// log-probability a token, the best first.
-    pub fn finish(mut self) -> Result<Vec<(Vec<u32>, f32)>> {
+    pub fn finish(mut self) -> Result<Vec<Continuation>> {
         self.try_for_each(|step| step)?;
+        self.results()
+    }
+
+    /// [`Self::finish`] for several searches on one decoder, whose steps share a batch.
+    pub fn finish_together(mut searches: Vec<Self>) -> Result<Vec<Vec<Continuation>>> {
+        loop {
+            let mut running: Vec<_> = searches.iter_mut().filter(|search| search.runs()).collect();
+            if running.is_empty() {
+                return searches.into_iter().map(Self::results).collect();
+            }
+            Self::step(&mut running)?;
+        }
+    }
+
+    fn runs(&self) -> bool {
+        !self.beams.is_empty() && self.finished.len() < self.width
+    }
+
+    fn results(mut self) -> Result<Vec<Continuation>> {
         self.finished.sort_by(|a, b| b.1.total_cmp(&a.1));
         self.finished.truncate(self.width);
         if self.finished.is_empty() {
@@ -54,9 +76,24 @@ impl<'a, D: Decoder, F: Filter> BeamSearch<'a, D, F> {
         }
     }
 
-    fn step(&mut self) -> Result<()> {
-        let batch = Batch::new(self.beams.iter().map(|(history, _)| history.unread()));
-        let logits = self.decoder.next_logits(&batch, &mut self.states)?;
+    fn step(searches: &mut [&mut Self]) -> Result<()> {
+        let beams = searches.iter().flat_map(|search| &search.beams);
+        let batch = Batch::new(beams.map(|(history, _)| history.unread()));
+        let mut states: Vec<_> = searches
+            .iter_mut()
+            .flat_map(|search| search.states.drain(..))
+            .collect();
+        let logits = searches[0].decoder.next_logits(&batch, &mut states)?;
+        let (mut logits, mut states) = (logits.into_iter(), states.into_iter());
+        for search in searches {
+            let count = search.beams.len();
+            search.states.extend(states.by_ref().take(count));
+            search.advance(logits.by_ref().take(count));
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, logits: impl Iterator<Item = Vec<f32>>) {
         // Twice the width, so that enough go on even if every beam could end here.
         let mut candidates = Vec::new();
         for (beam, ((history, score), mut logits)) in self.beams.iter().zip(logits).enumerate() {
@@ -84,7 +121,6 @@ impl<'a, D: Decoder, F: Filter> BeamSearch<'a, D, F> {
             }
         }
         (self.beams, self.states) = (beams, states);
-        Ok(())
     }
 }
 
@@ -92,9 +128,9 @@ impl<D: Decoder, F: Filter> Iterator for BeamSearch<'_, D, F> {
     type Item = Result<()>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.beams.is_empty() || self.finished.len() >= self.width {
+        if !self.runs() {
             return None;
         }
-        Some(self.step().inspect_err(|_| self.beams.clear()))
+        Some(Self::step(&mut [self]).inspect_err(|_| self.beams.clear()))
     }
 }

@@ -117,6 +117,17 @@ fn a_sequence_draws_the_same_alone_and_in_a_batch() {
 }
 
 #[test]
+fn searches_that_share_their_steps_find_what_they_would_alone() {
+    let searches = || [0, 1, 2].map(|first| BeamSearch::new(&Bigram, prompt(first), 2, (), STOP));
+    let alone = searches().map(|search| search.finish().unwrap());
+    assert_ne!(alone[0], alone[1]);
+    assert_eq!(
+        BeamSearch::finish_together(searches().into()).unwrap(),
+        alone
+    );
+}
+
+#[test]
 fn beam_search_finds_what_greedy_misses() {
     let (tokens, score) = BeamSearch::new(&Bigram, prompt(0), 2, (), STOP)
         .finish()

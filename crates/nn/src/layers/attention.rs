@@ -7,7 +7,7 @@ use candle_core::Tensor;
 use super::Linear;
 use crate::cache::Pages;
 use crate::ops::{self, Heads, Rotation};
-use crate::{Batch, Result, Scope};
+use crate::{Batch, Params, Result, Scope};
 
 /// Where each sequence of a batch finds its keys and values.
 pub(crate) enum Keys<'a> {
@@ -31,6 +31,20 @@ pub(crate) struct Attention {
 }
 
 impl Attention {
+    /// A new layer, whose parameters start with `name`.
+    pub(crate) fn new(params: &Params, name: &str, heads: Heads, causal: bool) -> Result<Self> {
+        let width = heads.query * heads.size;
+        let projection = |part| Linear::new(params, &format!("{name}.{part}"), width, width);
+        Ok(Self {
+            query: projection("query")?,
+            key: projection("key")?,
+            value: projection("value")?,
+            output: projection("output")?,
+            heads,
+            causal,
+        })
+    }
+
     /// `names` are those of the query, key, value and output projections.
     pub(crate) fn load(
         scope: &Scope,

@@ -4,7 +4,7 @@ use candle_core::Tensor;
 
 use super::{Attention, Keys, Linear, Norm};
 use crate::ops::{Dropout, Heads, gelu, residual};
-use crate::{Batch, Result, Scope};
+use crate::{Batch, Params, Result, Scope};
 
 /// What a family's checkpoints call the parts of a layer.
 pub(crate) struct BlockNames {
@@ -26,6 +26,16 @@ pub(crate) struct BlockShape {
     pub eps: f32,
 }
 
+impl BlockShape {
+    fn attention(self) -> Heads {
+        Heads {
+            query: self.heads,
+            key: self.heads,
+            size: self.width.checked_div(self.heads).unwrap_or(0),
+        }
+    }
+}
+
 pub(crate) struct Block {
     attention: (Attention, Norm),
     cross: Option<(Attention, Norm)>,
@@ -35,18 +45,34 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    /// A new layer, whose parameters start with `name`.
+    pub(crate) fn new(
+        params: &Params,
+        name: &str,
+        shape: BlockShape,
+        causal: bool,
+    ) -> Result<Self> {
+        let BlockShape {
+            width, inner, eps, ..
+        } = shape;
+        let part = |part| format!("{name}.{part}");
+        Ok(Self {
+            attention: (
+                Attention::new(params, &part("attention"), shape.attention(), causal)?,
+                Norm::new(params, &part("attention_norm"), width, eps)?,
+            ),
+            cross: None,
+            expand: Linear::new(params, &part("expand"), width, inner)?,
+            contract: Linear::new(params, &part("contract"), inner, width)?,
+            norm: Norm::new(params, &part("norm"), width, eps)?,
+        })
+    }
+
     pub(crate) fn load(scope: &Scope, names: &BlockNames, shape: BlockShape) -> Result<Self> {
         let BlockShape {
-            width,
-            inner,
-            heads,
-            eps,
+            width, inner, eps, ..
         } = shape;
-        let heads = Heads {
-            query: heads,
-            key: heads,
-            size: width.checked_div(heads).unwrap_or(0),
-        };
+        let heads = shape.attention();
         let attention = |[name, norm]: [&str; 2], causal| -> Result<_> {
             let attention =
                 Attention::load(&scope.at(name), names.projections, width, heads, causal)?;

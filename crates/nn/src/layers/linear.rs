@@ -5,7 +5,7 @@ use std::sync::Arc;
 use candle_core::Tensor;
 
 use crate::ops::{self, Frozen, Lora};
-use crate::{Init, Params, Result, Scope, Tuning};
+use crate::{Backbone, Init, Params, Result, Scope, Tuning};
 
 enum Base {
     Frozen {
@@ -84,6 +84,27 @@ impl Linear {
                 weight: scope.tensor("weight", &[outputs, inputs])?,
                 bias,
             }
+        };
+        Ok(Self { base, lora: None })
+    }
+
+    /// A layer of `weight: [outputs, inputs]`, which never trains, held as `backbone`'s are.
+    pub(crate) fn constant(
+        backbone: &Backbone,
+        weight: Tensor,
+        bias: Option<Tensor>,
+    ) -> Result<Self> {
+        let (weight, bias) = (weight.detach(), bias.map(|bias| bias.detach()));
+        let base = if backbone.device().is_cpu() {
+            let shape = weight.dims2()?.into();
+            Base::Frozen {
+                weight: Arc::new(Frozen::new(shape, backbone.precision(), move || {
+                    Ok(weight.clone())
+                })?),
+                bias: bias.map(|bias| bias.to_vec1()).transpose()?,
+            }
+        } else {
+            Base::Dense { weight, bias }
         };
         Ok(Self { base, lora: None })
     }

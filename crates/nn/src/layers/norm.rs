@@ -1,9 +1,9 @@
-//! A backbone's normalisation layer.
+//! A normalisation layer.
 
 use candle_core::Tensor;
 
 use crate::ops::{self, NormKind};
-use crate::{Result, Scope};
+use crate::{Init, Params, Result, Scope};
 
 pub(crate) struct Norm {
     weight: Tensor,
@@ -13,6 +13,16 @@ pub(crate) struct Norm {
 }
 
 impl Norm {
+    /// A new layer norm, whose parameters are `name.weight` and `name.bias`.
+    pub(crate) fn new(params: &Params, name: &str, width: usize, eps: f32) -> Result<Self> {
+        Ok(Self {
+            weight: params.get(&format!("{name}.weight"), &[width], Init::Constant(1.0))?,
+            bias: params.get(&format!("{name}.bias"), &[width], Init::Zeros)?,
+            kind: NormKind::Layer,
+            eps,
+        })
+    }
+
     pub(crate) fn layer(scope: &Scope, width: usize, eps: f32) -> Result<Self> {
         let (weight, bias) = (
             scope.tensor("weight", &[width])?,

@@ -10,7 +10,7 @@ use super::require;
 use crate::generate::Decoder;
 use crate::layers::{Block, BlockNames, BlockShape, Embedding, Keys, Linear, Norm};
 use crate::ops::Dropout;
-use crate::{Batch, Cache, Result, Scope};
+use crate::{Batch, Cache, Result, Scope, select_rows};
 
 const ENCODER: BlockNames = BlockNames {
     projections: ["q_proj", "k_proj", "v_proj", "out_proj"],
@@ -78,6 +78,12 @@ pub struct Bart {
 impl Bart {
     /// Loads the encoder and the decoder.
     pub fn load(scope: &Scope) -> Result<Self> {
+        Self::load_writing(scope, None)
+    }
+
+    /// Like [`Self::load`]. Given `outputs`, there is a logit for each of those tokens alone, in
+    /// their order, and the output layer does not train.
+    pub fn load_writing(scope: &Scope, outputs: Option<&[u32]>) -> Result<Self> {
         let config: Config = scope.backbone.config(&["bart"])?;
         require(
             scope,
@@ -116,6 +122,16 @@ impl Bart {
                     .squeeze(0)?)
             })
             .transpose()?;
+        let lm_head = match outputs {
+            None => Linear::without_adapter(&scope.at(shared), width, vocabulary, bias)?,
+            Some(ids) => {
+                let table = scope
+                    .backbone
+                    .tensor(&format!("{shared}.weight"), &[vocabulary, width])?;
+                let bias = bias.map(|bias| select_rows(&bias, ids)).transpose()?;
+                Linear::constant(scope.backbone, select_rows(&table, ids)?, bias)?
+            }
+        };
         Ok(Self {
             shared: Embedding::load(&scope.at(shared), vocabulary, width)?,
             encoder: stack(
@@ -132,7 +148,7 @@ impl Bart {
                 config.decoder_ffn_dim,
                 config.decoder_attention_heads,
             )?,
-            lm_head: Linear::without_adapter(&scope.at(shared), width, vocabulary, bias)?,
+            lm_head,
             config,
         })
     }

@@ -43,6 +43,7 @@ pub struct Bert {
     layers: Vec<Block>,
     first_position: u32,
     max_tokens: usize,
+    width: usize,
 }
 
 impl Bert {
@@ -82,10 +83,16 @@ impl Bert {
                 .at("encoder.layer")
                 .layers(layers, |at| Block::load(at, &NAMES, shape))?,
             first_position,
+            width: shape.width,
             max_tokens: config
                 .max_position_embeddings
                 .saturating_sub(first_position as usize),
         })
+    }
+
+    /// The size of a state.
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     /// The longest sequence that it reads.
