@@ -24,6 +24,9 @@ pub use emotion::Emotion;
 pub use label::UnknownName;
 pub use normalize::normalize;
 pub use printable::printable;
-pub use read::{ReadError, ReadOptions, read_from, read_path, read_text, read_text_from};
+pub use read::{
+    ListedReply, ReadError, ReadOptions, Replies, parse_replies, read_from, read_path,
+    read_replies, read_text, read_text_from,
+};
 pub use saved::{read_saved, to_saved_json};
 pub use strategy::Strategy;

@@ -48,6 +48,12 @@ impl Fault {
         self
     }
 
+    /// Adds a remark to the cause.
+    pub(crate) fn noting(mut self, remark: &str) -> Self {
+        self.cause = format!("{} ({remark})", self.cause);
+        self
+    }
+
     /// Adds an enclosing place, such as `("message", 3)`.
     pub(crate) fn at(mut self, unit: &'static str, number: usize) -> Self {
         self.places.push((unit, number));

@@ -7,6 +7,7 @@ mod grouping;
 mod json;
 mod limits;
 mod pasted;
+mod replies;
 mod speakers;
 mod table;
 mod text;
@@ -18,6 +19,7 @@ use std::path::Path;
 pub(crate) use error::Fault;
 pub use error::ReadError;
 pub(crate) use json::saved_chat;
+pub use replies::{ListedReply, Replies, parse_replies, read_replies};
 pub(crate) use table::empathetic_dialogues;
 pub use text::{read_text, read_text_from};
 

@@ -6,6 +6,7 @@ mod json;
 mod names;
 mod properties;
 mod protocols;
+mod replies;
 mod saved;
 mod tables;
 mod transcripts;

@@ -2,6 +2,7 @@
 
 mod message;
 mod node;
+pub(super) mod replies;
 
 use super::grouping::Grouping;
 use super::speakers::Speakers;

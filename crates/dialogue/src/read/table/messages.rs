@@ -53,7 +53,7 @@ pub(super) fn read(table: &Table, speakers: &mut Speakers) -> Result<Vec<Convers
 }
 
 /// Catches a text that an unquoted delimiter or line break has cut in two.
-fn check_width(
+pub(super) fn check_width(
     row: &Row,
     table: &Table,
     role: Option<usize>,

@@ -2,6 +2,7 @@
 
 mod empathetic;
 mod messages;
+pub(super) mod replies;
 mod rows;
 
 use super::speakers::Speakers;
@@ -30,6 +31,11 @@ pub(super) struct Table<'a> {
 
 /// Finds a header that names a role and a text column, or EmpatheticDialogues' columns.
 pub(super) fn detect(text: &str) -> Option<Table<'_>> {
+    find(text, |table| table.has_conversations())
+}
+
+/// The first reading of a line near the top as a header that `suits`.
+fn find(text: &str, suits: impl Fn(&Table) -> bool) -> Option<Table<'_>> {
     let lines = text.split_inclusive('\n').scan(0, |end, line| {
         *end += line.len();
         Some((line, *end))
@@ -54,8 +60,7 @@ pub(super) fn detect(text: &str) -> Option<Table<'_>> {
                 header_line,
                 body: &text[end..],
             };
-            let has_messages = table.has(fields::ROLE) && table.has(fields::TEXT);
-            (has_messages || empathetic::detect(&table)).then_some(table)
+            suits(&table).then_some(table)
         })
     })
 }
@@ -78,6 +83,10 @@ impl Table<'_> {
             .into_iter()
             .map(|dialogue| dialogue.conversation)
             .collect())
+    }
+
+    fn has_conversations(&self) -> bool {
+        (self.has(fields::ROLE) && self.has(fields::TEXT)) || empathetic::detect(self)
     }
 
     fn has(&self, names: &[&str]) -> bool {
