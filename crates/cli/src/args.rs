@@ -4,7 +4,56 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use hearken::{Engine, Model, ReplyOptions};
+use hearken::internals::Shelf;
+use hearken::internals::green::STAGES;
+use hearken::internals::green::index::{LIBRARY, index_path};
+use hearken::{Engine, EngineBuilder, Model, ReplyOptions};
+use hearken_lab::Precision;
+
+/// An error that ends the command with status 2.
+pub fn wrong_call(cause: impl Into<String>) -> anyhow::Error {
+    hearken::Error::InvalidOption(cause.into()).into()
+}
+
+#[derive(clap::Args)]
+pub struct WeightsArg {
+    /// Use the weights that `hearken train` wrote to this folder [default: the embedded ones]
+    #[arg(long, env = "HEARKEN_WEIGHTS", value_name = "DIR")]
+    weights: Option<PathBuf>,
+}
+
+impl WeightsArg {
+    /// GREEN's weights: those of `first`, then these, then the embedded ones.
+    pub fn shelf(&self, first: Option<PathBuf>) -> Result<Shelf> {
+        self.weights
+            .iter()
+            .try_for_each(|folder| Shelf::check(folder, STAGES))?;
+        Ok(Shelf::new(
+            first.into_iter().chain(self.weights.clone()).collect(),
+            Precision::Int8,
+        ))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct IndexArg {
+    /// Retrieve from the index that `hearken index build` wrote to this folder, or from "library" [default: the embedded reply library, and ESConv's training replies for eval]
+    #[arg(long, env = "HEARKEN_INDEX", value_name = "DIR")]
+    index: Option<PathBuf>,
+}
+
+impl IndexArg {
+    pub fn is_given(&self) -> bool {
+        self.index.is_some()
+    }
+
+    /// `None` for the embedded library. A folder of that name comes first if it holds an index.
+    pub fn folder(&self) -> Option<&Path> {
+        self.index
+            .as_deref()
+            .filter(|folder| *folder != Path::new(LIBRARY) || index_path(folder).exists())
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Data {
@@ -32,10 +81,17 @@ impl Data {
 pub struct EngineArgs {
     /// The model that replies
     #[arg(long, env = "HEARKEN_MODEL", default_value_t)]
-    model: Model,
-    /// Use the weights that `hearken train` wrote to this folder [default: the embedded ones]
-    #[arg(long, env = "HEARKEN_WEIGHTS", value_name = "DIR")]
-    weights: Option<PathBuf>,
+    pub model: Model,
+    #[command(flatten)]
+    pub weights: WeightsArg,
+    #[command(flatten)]
+    pub index: IndexArg,
+    /// Look stressors up in HEAL, which is in this folder [default: the graph of the replies, and the data folder's HEAL for eval]
+    #[arg(long, env = "HEARKEN_HEAL", value_name = "DIR")]
+    pub heal: Option<PathBuf>,
+    /// Draw this many samples, up to 32, and reply with the one that ranks first [default: the model's]
+    #[arg(long, env = "HEARKEN_SAMPLES", value_name = "N")]
+    samples: Option<usize>,
 
     /// The same seed gives the same reply [default: random, and 0 for eval]
     #[arg(long, env = "HEARKEN_SEED", value_name = "N")]
@@ -75,6 +131,7 @@ impl EngineArgs {
     pub fn options(&self, adjust: impl FnOnce(&mut ReplyOptions)) -> Result<ReplyOptions> {
         let mut options = ReplyOptions::default();
         options.seed = self.seed;
+        options.samples = self.samples;
         options.temperature = self.temperature;
         options.top_p = self.top_p;
         options.top_k = self.top_k;
@@ -95,7 +152,13 @@ impl EngineArgs {
         }
         [
             self.model.to_string(),
-            set("weights", self.weights.as_deref().map(Path::display)),
+            set(
+                "weights",
+                self.weights.weights.as_deref().map(Path::display),
+            ),
+            set("index", self.index.index.as_deref().map(Path::display)),
+            set("HEAL", self.heal.as_deref().map(Path::display)),
+            set("samples", self.samples),
             set("temperature", self.temperature),
             set("top-p", self.top_p),
             set("top-k", self.top_k),
@@ -106,12 +169,17 @@ impl EngineArgs {
         .concat()
     }
 
-    pub fn load(&self) -> Result<Engine> {
+    pub fn builder(&self) -> EngineBuilder {
         let mut builder = Engine::builder().model(self.model);
-        if let Some(folder) = &self.weights {
+        if let Some(folder) = &self.weights.weights {
             builder = builder.weights(folder);
         }
-
-        Ok(builder.load()?)
+        if let Some(folder) = self.index.folder() {
+            builder = builder.index(folder);
+        }
+        if let Some(folder) = &self.heal {
+            builder = builder.heal(folder);
+        }
+        builder
     }
 }

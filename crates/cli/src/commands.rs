@@ -4,6 +4,7 @@ pub mod bench;
 pub mod chat;
 pub mod data;
 pub mod eval;
+pub mod index;
 pub mod reply;
 pub mod score;
 pub mod train;

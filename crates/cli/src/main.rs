@@ -1,5 +1,6 @@
 //! The `hearken` command: arguments and printing.
 
+mod ablation;
 mod args;
 mod commands;
 mod output;
@@ -9,7 +10,7 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{bench, chat, data, eval, reply, score, train};
+use commands::{bench, chat, data, eval, index, reply, score, train};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -33,6 +34,9 @@ enum Command {
     /// Download or check the data sets that training and evaluation read
     #[command(subcommand)]
     Data(data::Args),
+    /// Build or search an index of replies, for the model green
+    #[command(subcommand)]
+    Index(index::Args),
     /// Train a model's weights
     Train(train::Args),
     /// Score a model on a published protocol
@@ -55,6 +59,7 @@ fn main() -> ExitCode {
         Command::Chat(args) => chat::run(&args),
         Command::Reply(args) => reply::run(&args),
         Command::Data(args) => data::run(&args, &data),
+        Command::Index(args) => index::run(&args),
         Command::Train(args) => train::run(args, &data),
         Command::Eval(args) => eval::run(&args, &data),
         Command::Score(args) => score::run(&args),

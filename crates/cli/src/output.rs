@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::Result;
-use hearken::Reply;
+use hearken::{Exemplar, Knowledge, Reply};
 use hearken_dialogue::printable;
 pub use hearken_lab::progress::note;
 use serde::Serialize;
@@ -40,12 +40,74 @@ pub fn report(value: &(impl Serialize + Display), as_json: bool) -> Result<()> {
     }
 }
 
+/// Prints measurements for a program or for a person.
+pub fn figures(figures: &hearken_lab::Figures, as_json: bool) -> Result<()> {
+    if as_json {
+        return json(figures);
+    }
+    let width = figures.keys().map(String::len).max().unwrap_or_default();
+    figures
+        .iter()
+        .try_for_each(|(name, value)| line(&format!("{name:<width$}{value:>10.2}")))
+}
+
 /// A reply's text, marked if it was cut off.
 pub fn reply_text(text: &str, cut_off: bool) -> String {
     format!("{text}{}", if cut_off { " [cut off]" } else { "" })
 }
 
-/// The reasons for a reply, on one line.
+/// A stored reply on one line, with its identifier, strategy and source.
+pub fn exemplar(exemplar: &Exemplar) -> String {
+    let Exemplar {
+        text,
+        strategy,
+        source,
+        res_id,
+        ..
+    } = exemplar;
+    format!(
+        "{res_id:?} {} ({strategy}, {})",
+        one_line(text),
+        one_line(source)
+    )
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A line for each thing that was retrieved or inferred.
+fn knowledge(knowledge: &Knowledge) -> String {
+    let exemplars = knowledge
+        .exemplars
+        .iter()
+        .map(|found| ("exemplar", Some(exemplar(found))));
+    let list = |texts: &[String]| (!texts.is_empty()).then(|| texts.join("; "));
+    let inferences = knowledge
+        .commonsense
+        .by_relation()
+        .map(|(relation, texts)| (relation, list(texts)));
+    let rest = [
+        ("stressor", knowledge.stressor.clone()),
+        ("its usual feeling", knowledge.affective_state.clone()),
+        ("graph's response", knowledge.graph_response.clone()),
+        ("sources", list(&knowledge.sources)),
+    ];
+    let res_id = (
+        "ResID",
+        knowledge.res_id.as_ref().map(|id| format!("{id:?}")),
+    );
+    let parts = [res_id]
+        .into_iter()
+        .chain(exemplars)
+        .chain(inferences)
+        .chain(rest);
+    parts
+        .filter_map(|(name, text)| Some(format!("\n  [{name}: {}]", one_line(&text?))))
+        .collect()
+}
+
+/// The reasons for a reply.
 pub fn explanation(reply: &Reply) -> String {
     if reply.strategies.is_empty() {
         return "  [a fixed reply]".into();
@@ -55,7 +117,8 @@ pub fn explanation(reply: &Reply) -> String {
         .collect();
     let strategy = reply.strategy.map_or("none", |strategy| strategy.name());
     format!(
-        "  [strategy: {strategy}; likeliest: {}]",
-        likeliest.join(", ")
+        "  [strategy: {strategy}; likeliest: {}]{}",
+        likeliest.join(", "),
+        knowledge(&reply.knowledge)
     )
 }

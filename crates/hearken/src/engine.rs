@@ -3,22 +3,21 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use hearken_nn::{Backbone, Params, Precision};
+use hearken_nn::Precision;
 
-use crate::baseline::{self, Network};
 use crate::choice::Setting;
-use crate::recipe::{Weights, weight_path};
+use crate::green::planner::Sources;
+use crate::shelf::Shelf;
+use crate::speaker::Speaker;
 use crate::{Conversation, Error, Model, Reply, ReplyOptions, guard};
 
 /// Candidates to choose from when the guard refuses the first reply.
 const SECOND_TRY: usize = 7;
 
-const BASELINE_WEIGHTS: &[u8] = include_bytes!("../../../weights/baseline.safetensors");
-
 /// A loaded model. It can be shared between threads.
 pub struct Engine {
     model: Model,
-    network: Network,
+    speaker: Speaker,
 }
 
 /// Chooses what an [`Engine`] loads.
@@ -27,7 +26,9 @@ pub struct Engine {
 pub struct EngineBuilder {
     model: Model,
     weights: Option<PathBuf>,
-
+    /// Weights that come before those.
+    variant: Option<PathBuf>,
+    sources: Sources,
     precision: Precision,
 }
 
@@ -38,11 +39,37 @@ impl EngineBuilder {
     }
 
     /// Takes trained weights from a folder that `hearken train` wrote, rather than the embedded ones.
+    /// A stage that the folder lacks keeps its embedded weights.
     pub fn weights(self, folder: impl Into<PathBuf>) -> Self {
         Self {
             weights: Some(folder.into()),
             ..self
         }
+    }
+
+    /// Retrieves from the index that `hearken index build` wrote to a folder, rather than from the
+    /// embedded reply library. The baseline retrieves nothing.
+    pub fn index(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.sources.index = Some(folder.into());
+        self
+    }
+
+    /// Looks stressors up in HEAL, whose `nodes` and `edges` are in a folder, rather than in the
+    /// small graph of the replies.
+    pub fn heal(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.sources.heal = Some(folder.into());
+        self
+    }
+
+    #[cfg(feature = "internals")]
+    #[doc(hidden)]
+    pub fn ablation(
+        mut self,
+        without: crate::green::planner::Without,
+        variant: Option<PathBuf>,
+    ) -> Self {
+        self.sources.without = without;
+        Self { variant, ..self }
     }
 
     #[cfg(feature = "internals")]
@@ -51,46 +78,29 @@ impl EngineBuilder {
         Self { precision, ..self }
     }
 
-    /// Loads the engine. The first time, this downloads the model's backbone, with a progress bar
-    /// on standard error, unless the folder that `HEARKEN_BACKBONES` names is to supply it.
+    /// Loads the engine. The first time, this downloads the model's backbones, with a progress bar
+    /// on standard error, unless the folder that `HEARKEN_BACKBONES` names is to supply them.
     ///
     /// # Errors
-    /// The backbone cannot be downloaded, or a file is missing, damaged or of a newer format.
+    /// A backbone cannot be downloaded, or a file is missing, damaged or of a newer format.
     pub fn load(self) -> Result<Engine, Error> {
-        let (name, weights) = match &self.weights {
-            Some(folder) => {
-                let path = weight_path(folder, baseline::STAGE);
-                (path.display().to_string(), Weights::read(&path))
-            }
-            None => (
-                "the embedded weights".into(),
-                Weights::from_bytes(BASELINE_WEIGHTS, "the embedded weights"),
-            ),
-        };
-        let Weights {
-            about: recipe,
-            tensors,
-        } = weights.map_err(Error::model)?;
-        if recipe.stage != baseline::STAGE {
-            return Err(Error::model(format!(
-                "{name}: these are weights of the stage {:?}",
-                recipe.stage
-            )));
+        if self.model == Model::Baseline
+            && (self.sources.index.is_some() || self.sources.heal.is_some())
+        {
+            return Err(Error::InvalidOption(
+                "the model baseline reads no index and no graph; choose the model green".into(),
+            ));
         }
-        let backbone = hearken_nn::default_device()
-            .and_then(|device| Backbone::fetch(&recipe.backbone, self.precision, &device))
-            .map_err(Error::model)?;
-        let network = Params::fixed(tensors, backbone.device())
-            .and_then(|params| Network::load(&backbone, &params, recipe.tuning))
-            .map_err(|cause| {
-                Error::model(format!(
-                    "cannot load {name} on {}: {cause}",
-                    recipe.backbone
-                ))
-            })?;
+        if let Some(folder) = &self.weights {
+            Shelf::check(folder, Speaker::stages(self.model)).map_err(Error::model)?;
+        }
+        let mut shelf = Shelf::new(
+            self.variant.into_iter().chain(self.weights).collect(),
+            self.precision,
+        );
         Ok(Engine {
             model: self.model,
-            network,
+            speaker: Speaker::load(self.model, &mut shelf, &self.sources).map_err(Error::model)?,
         })
     }
 }
@@ -101,7 +111,8 @@ impl Engine {
         EngineBuilder {
             model: Model::default(),
             weights: None,
-
+            variant: None,
+            sources: Sources::default(),
             precision: Precision::Int8,
         }
     }
@@ -140,7 +151,9 @@ impl Engine {
             return Err(Error::EmptyConversation);
         }
         let speak = |conversations: &[Conversation], options: &ReplyOptions| {
-            baseline::speak(&self.network, conversations, options, setting).map_err(Error::model)
+            self.speaker
+                .speak(conversations, options, setting)
+                .map_err(Error::model)
         };
         if setting == Setting::Evaluation {
             return speak(conversations, options);
@@ -190,8 +203,12 @@ impl Engine {
         self.run(conversations, options, setting)
     }
 
-    pub fn network(&self) -> &Network {
-        &self.network
+    pub fn speaker(&self) -> &Speaker {
+        &self.speaker
+    }
+
+    pub fn speaker_mut(&mut self) -> &mut Speaker {
+        &mut self.speaker
     }
 }
 

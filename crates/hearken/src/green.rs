@@ -1,1 +1,137 @@
+//! The `green` model: "GREEN: Generative Retrieval-Enhanced Emotional Support Conversations"
+//! (Yang et al. 2025). `docs/green.md` maps each equation to its code.
+
+// Only training and evaluation call some of it.
+#![cfg_attr(not(feature = "internals"), allow(dead_code, unused_imports))]
+
 pub mod commonsense;
+pub mod fusion;
+pub mod heal;
+pub mod index;
+pub mod planner;
+pub mod query;
+pub mod res_id;
+mod retriever;
+
+use hearken_dialogue::{Strategy, Turn};
+use hearken_nn::{Dropout, Init, Result};
+
+use crate::baseline::{Decoding, Prepared};
+use crate::shelf::Shelf;
+use crate::vectors::{matrix, products};
+use fusion::{Fusion, Input, STRATEGY_SHARES, pieces};
+use planner::{Plan, Planner, Sources};
+pub use retriever::Retriever;
+
+/// The training stage that makes the fusion decoder's weights.
+pub const STAGE: &str = "green";
+/// Every stage whose weights it loads.
+pub const STAGES: &[&str] = &[STAGE, res_id::STAGE, commonsense::STAGE];
+
+/// The decoding of the published figures. It and the weights below were chosen on validation.
+pub(crate) const DECODING: Decoding = Decoding {
+    temperature: 0.8,
+    top_k: 30,
+    top_p: 0.9,
+    repetition_penalty: 1.03,
+    samples: 8,
+};
+/// ResID's share in the geometric mean of its strategies and the head's. The head has seen its
+/// training dialogues thrice, and so learns to trust itself too much.
+const RES_ID_SHARE: f32 = 0.4;
+/// Strategies are divided by their usual shares to this power, so that the rare ones get chosen.
+const BALANCE: f32 = 0.2;
+/// What the matcher's similarity counts for in ranking, beside a sample's agreement with the rest.
+const MATCHER_WEIGHT: f32 = 0.1;
+
+/// GREEN's knowledge sources and its decoder.
+pub struct Green {
+    /// The sources.
+    pub planner: Planner,
+    /// The decoder.
+    pub fusion: Fusion,
+}
+
+impl Green {
+    pub(crate) fn load(shelf: &mut Shelf, sources: &Sources) -> Result<Self> {
+        let planner = Planner::load(shelf, sources)?;
+        let fusion = shelf.take(STAGE)?.build(|stage| {
+            let shares = stage
+                .params
+                .get(STRATEGY_SHARES, &[Strategy::ALL.len()], Init::Zeros)?;
+            let width = planner.retriever.sentences.width();
+            Fusion::load(
+                &stage.backbone,
+                &stage.params,
+                stage.recipe.tuning,
+                width,
+                &shares,
+            )
+        })?;
+        Ok(Self { planner, fusion })
+    }
+
+    /// Plans a reply to each history, and reads the history with its plan.
+    pub(crate) fn prepare(&self, histories: &[&[Turn]]) -> Result<(Prepared, Vec<Plan>)> {
+        let plans = self.planner.plan(histories)?;
+        let pieces: Vec<_> = plans.iter().map(|plan| pieces(&plan.knowledge)).collect();
+        let texts: Vec<_> = pieces
+            .iter()
+            .flatten()
+            .flatten()
+            .map(|&(_, text)| text)
+            .collect();
+        let sentences = &self.planner.retriever.sentences;
+        let vectors = sentences.encode(&texts)?;
+        let (mut vectors, mut inputs) = (vectors.iter(), Vec::new());
+        for (plan, pieces) in plans.iter().zip(&pieces) {
+            inputs.push(Input {
+                context: self.fusion.network.layout.context(&plan.turns)?,
+                history: &plan.turns,
+                pieces: pieces.each_ref().map(|pieces| {
+                    (pieces.iter().zip(vectors.by_ref()))
+                        .map(|(&(kind, _), vector)| (kind, &vector[..]))
+                        .collect()
+                }),
+                strategies: plan.res_id.as_ref().map(|(strategies, _)| &strategies[..]),
+            });
+        }
+        let mut memory = self.fusion.memory(&inputs, &Dropout::off())?;
+
+        let guided = self.planner.index.is_some();
+        let share = if guided { RES_ID_SHARE } else { 0.0 };
+        let shift = inputs.iter().map(|input| {
+            let usual = self.fusion.shares();
+            let pairs = input.strategies.unwrap_or(usual).iter().zip(usual);
+            pairs
+                .map(|(res_id, usual)| share * res_id.ln() - BALANCE * usual.ln())
+                .collect::<Vec<_>>()
+        });
+        memory.strategy_mix = Some((f64::from(1.0 - share), matrix(shift, sentences.device())?));
+        let contexts = inputs.into_iter().map(|input| input.context).collect();
+        Ok((Prepared { contexts, memory }, plans))
+    }
+
+    /// What eq. 5's similarity adds to each sample's rank.
+    pub(crate) fn fit(
+        &self,
+        plan: &Plan,
+        strategy: Strategy,
+        samples: &[&str],
+    ) -> Result<Vec<f32>> {
+        let Some((_, query)) = &plan.res_id else {
+            return Ok(vec![0.0; samples.len()]);
+        };
+        let Retriever {
+            sentences, res_id, ..
+        } = &self.planner.retriever;
+        let vectors = sentences.encode(samples)?;
+        let replies: Vec<_> = samples
+            .iter()
+            .zip(&vectors)
+            .map(|(&text, vector)| (text, &vector[..]))
+            .collect();
+        let matching = res_id.matching(&replies, &vec![strategy; samples.len()])?;
+        Ok((products(&matching, query)?.squeeze(1)? * f64::from(MATCHER_WEIGHT))?.to_vec1()?)
+    }
+}

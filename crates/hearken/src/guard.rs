@@ -9,7 +9,7 @@ use hearken_dialogue::normalize;
 use regex::Regex;
 
 pub(crate) use incoming::{DIRECTORY, fixed_reply};
-pub(crate) use outgoing::screen;
+pub(crate) use outgoing::{is_fit, screen};
 pub use sources::mentions_harm;
 
 /// Any of `phrases`, as whole words of [`plain`] text.

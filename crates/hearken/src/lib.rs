@@ -26,7 +26,11 @@ mod model;
 mod options;
 mod recipe;
 mod reply;
+mod sentences;
+mod shelf;
+mod speaker;
 mod text;
+mod vectors;
 
 pub use engine::{Engine, EngineBuilder};
 pub use error::Error;
@@ -49,12 +53,21 @@ pub mod internals {
     pub use crate::choice::Setting;
     pub use crate::guard::mentions_harm;
     pub use crate::recipe::{Codes, Recipe, Weights, weight_path};
+    pub use crate::sentences::{Sentences, Vectors};
+    pub use crate::shelf::{Shelf, Stage};
+    pub use crate::speaker::Speaker;
 
     pub mod green {
         pub use crate::green::*;
     }
 
+    pub mod vectors {
+        pub use crate::vectors::*;
+    }
+
     pub mod baseline {
-        pub use crate::baseline::{Context, Layout, Likelihood, Network, STAGE, Target};
+        pub use crate::baseline::{
+            Context, Layout, Likelihood, Memory, Network, Prepared, STAGE, Target,
+        };
     }
 }

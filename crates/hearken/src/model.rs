@@ -12,16 +12,19 @@ pub enum Model {
     /// BART-base trained on ESConv, which chooses a strategy and then writes the reply.
     #[default]
     Baseline,
+    /// GREEN: the baseline with retrieved replies, commonsense and a graph of stressors.
+    Green,
 }
 
 impl Model {
     /// Every model.
-    pub const ALL: &[Self] = &[Self::Baseline];
+    pub const ALL: &[Self] = &[Self::Baseline, Self::Green];
 
     /// Its name on the command line and in JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Baseline => "baseline",
+            Self::Green => "green",
         }
     }
 }

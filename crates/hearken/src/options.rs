@@ -20,6 +20,9 @@ pub struct ReplyOptions {
     pub strategy: Option<Strategy>,
     /// Writes this many replies, 1 to 16. All but one come back as alternatives, less any twins.
     pub candidates: Option<usize>,
+    /// Draws this many samples, 1 to 32, and replies with the one that ranks first. Beams and a
+    /// temperature of 0 draw nothing.
+    pub samples: Option<usize>,
     /// The same seed gives the same reply on the same machine. Without one, replies vary.
     pub seed: Option<u64>,
     /// From 0, which always takes the likeliest token, to 2.
@@ -51,6 +54,7 @@ impl ReplyOptions {
             ));
         }
         within("candidates", self.candidates, 1..=16)?;
+        within("samples", self.samples, 1..=32)?;
         within("temperature", self.temperature, 0.0..=2.0)?;
         within("top-p", self.top_p, 0.0..=1.0)?;
         within("top-k", self.top_k, 1..=1000)?;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::guard::DIRECTORY;
-use crate::{Model, Strategy};
+use crate::{Knowledge, Model, Strategy};
 
 /// A reply to a conversation. It serialises as `hearken reply --json` prints it.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +22,8 @@ pub struct Reply {
     pub strategies: Vec<(Strategy, f32)>,
     /// The other candidates.
     pub alternatives: Vec<Alternative>,
+    /// What the model retrieved and inferred for it.
+    pub knowledge: Knowledge,
     /// How many turns, from the first on, the model had no room to read in full.
     pub turns_left_out: usize,
     /// Whether the text stops at the token limit, rather than where the model ended it.
@@ -54,6 +56,7 @@ impl Serialize for Reply {
         let risk = self.refers.then(
             || json!({"refer": true, "category": null, "score": null, "resources": [directory]}),
         );
+        let knowledge = &self.knowledge;
         // Every model gives the same keys, with null or nothing where it has no value.
         let object = json!({
             "id": self.id,
@@ -65,10 +68,14 @@ impl Serialize for Reply {
             "causes": [],
             "next_emotion": null,
             "keywords": [],
-            "res_id": null,
-            "exemplars": [],
-            "commonsense": {"intent": [], "need": [], "effect": [], "want": []},
-            "stressor": null,
+            "res_id": knowledge.res_id,
+            "exemplars": knowledge.exemplars,
+            "commonsense": knowledge.commonsense,
+            "stressor": knowledge.stressor,
+            "affective_state": knowledge.affective_state,
+            "expectation": knowledge.expectation,
+            "graph_response": knowledge.graph_response,
+            "sources": knowledge.sources,
             "alternatives": self.alternatives,
             "risk": risk,
             "turns_left_out": self.turns_left_out,

@@ -2,7 +2,6 @@
 
 mod precision;
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -13,7 +12,9 @@ use hearken_nn::{
     Backbone, Batch, Cache, Dropout, Llama, Params, Precision, Scope, Tensors, Tuning,
 };
 
-use crate::train::baseline::{BACKBONE, BATCH_SIZE, Example, Replies, TUNING};
+use crate::Figures;
+use crate::train::baseline::{BACKBONE, BATCH_SIZE, Replies, TUNING};
+use crate::train::replies::Example;
 use crate::train::{AdamW, step};
 pub use precision::{perplexities, perplexities_of};
 
@@ -22,9 +23,6 @@ const TOKENS_IN: usize = 128;
 const TOKENS_OUT: usize = 32;
 /// Timed runs of a job, after one that warms up.
 const RUNS: usize = 7;
-
-/// Measurements by name.
-pub type Figures = BTreeMap<String, f64>;
 
 fn figures<const N: usize>(figures: [(&str, f64); N]) -> Figures {
     figures
@@ -79,7 +77,7 @@ fn write(decoder: &impl Decoder<State = Cache>, state: Cache, first: u32) -> Res
 /// Times BART's reply with the baseline's adapter, and a whole turn of the default model.
 pub fn reply() -> Result<Figures> {
     let engine = Engine::builder().load()?;
-    let bart = &engine.network().bart;
+    let bart = &engine.speaker().network().bart;
     let batch = Batch::new([tokens(TOKENS_IN)]);
     let reply = median_seconds(|_| {
         let mut caches = bart.start(&bart.encode(&batch, &Dropout::off())?, batch.rows())?;
@@ -139,7 +137,8 @@ pub fn train() -> Result<Figures> {
 fn training_speed(precision: Precision) -> Result<f64> {
     let backbone = Backbone::fetch(BACKBONE, precision, &hearken_nn::default_device()?)?;
     let params = Params::trainable(Tensors::new(), 0, backbone.device())?;
-    let example = |_| Example {
+    let example = |instance| Example {
+        instance,
         context: Context {
             tokens: tokens(TOKENS_IN),
             turns_left_out: 0,

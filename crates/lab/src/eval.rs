@@ -1,18 +1,28 @@
 //! Scores a model on a protocol's turns, through the same path as any other reply.
 
+mod commonsense;
+mod floor;
+pub mod green;
 mod perplexity;
+mod retrieval;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
 use hearken::internals::Setting;
-use hearken::{Conversation, Engine, ReplyOptions};
+use hearken::{Conversation, Engine, Reply, ReplyOptions};
 use hearken_dialogue::protocol::Instance;
+use rayon::prelude::*;
 
 use crate::metrics::{Row, Scores, score};
 use crate::progress::Bar;
+pub use commonsense::commonsense;
+pub use floor::floor;
 pub(crate) use perplexity::Surprise;
+pub use retrieval::retrieval;
 
 /// Turns that are decoded together.
-const CHUNK: usize = 32;
+const CHUNK: usize = 16;
 
 /// At most `limit` of `items`, evenly spaced, so that a small sample still spans the dialogues.
 pub fn spread<T: Clone>(items: &[T], limit: Option<usize>) -> Vec<T> {
@@ -30,28 +40,54 @@ pub fn evaluate(
     options: &ReplyOptions,
     perplexity: bool,
 ) -> Result<(Vec<Row>, Scores)> {
-    let bar = Bar::new("evaluating");
-    let (mut rows, mut surprise) = (Vec::new(), Surprise::default());
-    for chunk in instances.chunks(CHUNK) {
-        let histories: Vec<Conversation> = chunk
-            .iter()
-            .map(|instance| instance.history.iter().cloned().collect())
-            .collect();
+    let (bar, done) = (Bar::new("evaluating"), AtomicUsize::new(0));
+    let answer = |chunk: &[Instance]| {
+        let history = |instance: &Instance| instance.history.iter().cloned().collect();
+        let histories: Vec<Conversation> = chunk.iter().map(history).collect();
         let replies = engine.reply_in(Setting::Evaluation, &histories, options)?;
-        rows.extend(chunk.iter().zip(replies).map(|(instance, reply)| Row {
-            id: instance.id.clone(),
-            reply: reply.text,
-            reference: instance.target.text.clone(),
-            strategy: reply.strategy,
-            reference_strategy: instance.target.strategy,
-        }));
-        if perplexity {
-            surprise.add(engine, chunk)?;
-        }
-        bar.count(rows.len(), instances.len());
-    }
+        bar.count(
+            chunk.len() + done.fetch_add(chunk.len(), Ordering::Relaxed),
+            instances.len(),
+        );
+        Ok(replies)
+    };
+    let replies = instances
+        .par_chunks(CHUNK)
+        .map(answer)
+        .collect::<Result<Vec<_>>>()?
+        .concat();
+    drop(bar);
+    let row = |(instance, reply): (&Instance, &Reply)| Row {
+        id: instance.id.clone(),
+        reply: reply.text.clone(),
+        reference: instance.target.text.clone(),
+        strategy: reply.strategy,
+        reference_strategy: instance.target.strategy,
+    };
+    let rows: Vec<_> = instances.iter().zip(&replies).map(row).collect();
     let mut scores = score(&rows)?;
+    let within = |count: usize| {
+        let hit = |(row, reply): &(&Row, &Reply)| {
+            reply
+                .strategies
+                .iter()
+                .take(count)
+                .any(|&(strategy, _)| Some(strategy) == row.reference_strategy)
+        };
+        let hits = rows.iter().zip(&replies).filter(hit).count();
+        scores
+            .accuracy
+            .map(|_| 100.0 * hits as f64 / rows.len() as f64)
+    };
+    (scores.accuracy_top2, scores.accuracy_top3) = (within(2), within(3));
     if perplexity {
+        let (bar, mut surprise, mut done) =
+            (Bar::new("measuring perplexity"), Surprise::default(), 0);
+        for chunk in instances.chunks(4 * CHUNK) {
+            surprise.add(engine, chunk)?;
+            done += chunk.len();
+            bar.count(done, instances.len());
+        }
         scores.ppl = Some(surprise.perplexity());
         scores.ppl_given_strategy = surprise.perplexity_given_strategy();
         scores.nats_per_word = Some(surprise.nats_per_word());

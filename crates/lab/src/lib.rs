@@ -4,8 +4,13 @@ mod atomic;
 pub mod bench;
 pub mod data;
 pub mod eval;
+mod inferences;
 pub mod metrics;
 pub mod progress;
 pub mod train;
 
+pub use hearken::internals::Codes;
 pub use hearken_nn::{Precision, Tuning};
+
+/// Measurements by name.
+pub type Figures = std::collections::BTreeMap<String, f64>;

@@ -2,6 +2,7 @@
 
 mod bertscore;
 mod bleu;
+mod compare;
 mod distinct;
 mod normalise;
 mod rewrite;
@@ -12,7 +13,9 @@ mod strategy;
 mod tokens;
 
 pub use bertscore::BertScorer;
+pub use compare::{Comparison, Difference, compare};
 pub use normalise::normalise;
+pub(crate) use rouge::f_measure;
 pub use rows::{Row, read_rows, write_rows};
 pub use scores::{Scores, score};
 pub use tokens::tokenise;

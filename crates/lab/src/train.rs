@@ -3,8 +3,12 @@
 pub mod baseline;
 mod checkpoint;
 pub mod commonsense;
+pub(crate) mod conversations;
 mod fit;
+pub mod green;
 mod optimiser;
+pub(crate) mod replies;
+pub mod res_id;
 mod schedule;
 mod step;
 #[cfg(test)]
@@ -16,10 +20,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use hearken_nn::{Precision, Tensor, Tensors, Tuning};
 
-pub(crate) use fit::{Saving, fit};
+pub(crate) use fit::{Saving, fit, fit_in_memory};
 pub(crate) use optimiser::AdamW;
 pub(crate) use step::step;
-use usual::Usual;
+use usual::{Usual, digest};
 
 /// Where a stage's conversations come from.
 #[derive(Clone, Debug)]
@@ -68,7 +72,10 @@ pub(crate) trait Task: Sync {
 
     /// The summed loss of `examples`. Any randomness comes from `seed`.
     fn loss(&self, examples: &[usize], seed: u64) -> Result<Tensor>;
+}
 
+/// A task whose weights are stored.
+pub(crate) trait Validated: Task {
     /// Tensors that do not train, and are stored with those that do.
     fn constants(&self) -> Tensors {
         Tensors::new()

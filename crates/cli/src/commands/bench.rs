@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
-use hearken_lab::bench::{self, Figures};
+use hearken_lab::{Figures, bench};
 
 use crate::args::Data;
 use crate::output;
@@ -45,10 +45,5 @@ pub fn run(args: &Args, data: &Data) -> Result<()> {
             Part::Precision => bench::perplexities(&data.folder()?)?,
         });
     }
-    if args.json {
-        return output::json(&figures);
-    }
-    figures
-        .iter()
-        .try_for_each(|(name, value)| output::line(&format!("{name:<24}{value:>10.2}")))
+    output::figures(&figures, args.json)
 }

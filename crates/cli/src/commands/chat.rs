@@ -18,7 +18,7 @@ const RECAP_TURNS: usize = 6;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Show each reply's strategy, and the likeliest ones
+    /// Show each reply's strategy, the likeliest ones, and the knowledge behind it
     #[arg(long)]
     explain: bool,
     /// Keep the conversation in this file, and resume it if the file exists [default: keep nothing]
@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<()> {
         .map(open)
         .transpose()?
         .unwrap_or_default();
-    let engine = args.engine.load()?;
+    let engine = args.engine.builder().load()?;
     let mut on_disk = conversation.clone();
     let mut save = |conversation: &Conversation| match &args.save {
         Some(path) => save(path, conversation, &mut on_disk).context("the chat could not be saved"),

@@ -5,17 +5,39 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use hearken_dialogue::protocol::{Corpus, Protocol, Split};
-use hearken_lab::eval::{evaluate, spread};
-use hearken_lab::metrics::{BertScorer, write_rows};
+use hearken::internals::green::Retriever;
+use hearken::internals::green::planner::Without;
+use hearken::{Engine, Model};
+use hearken_dialogue::protocol::{Corpus, Instance, Protocol, Split};
+use hearken_lab::eval::{self, evaluate, spread};
+use hearken_lab::metrics::{BertScorer, score, write_rows};
+use hearken_lab::{Codes, Figures};
 
-use crate::args::{Data, EngineArgs};
+use crate::ablation::{Ablation, Part};
+use crate::args::{Data, EngineArgs, wrong_call};
 use crate::output;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Task {
+    /// Replies on ESConv, as Liu et al. and KEMI score them
+    Liu,
+    /// Replies on ESConv, as GREEN scores them
+    Green,
+    /// Replies on EmpatheticDialogues
+    Ed,
+    /// ResID's codebooks, stability and retrieval, on the turns of liu
+    Retrieval,
+    /// GREEN's inferences, on ATOMIC and on chat messages
+    Commonsense,
+    /// Strategies by logistic regression, on the turns of liu
+    Floor,
+}
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// liu or green (ESConv), or ed (EmpatheticDialogues)
-    task: Protocol,
+    /// What to score
+    #[arg(ignore_case = true)]
+    task: Task,
     /// valid, to choose settings, or test, to report
     #[arg(long, default_value = "test")]
     split: Split,
@@ -34,28 +56,126 @@ pub struct Args {
     /// Add BERTScore, which downloads roberta-base (499 MB) the first time
     #[arg(long)]
     bertscore: bool,
+    /// For commonsense, score another model too: JSON Lines of {"head", "relation", "tails", "generations"}
+    #[arg(long, value_name = "FILE")]
+    peer: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
     #[command(flatten)]
     engine: EngineArgs,
+    #[command(flatten)]
+    ablation: Ablation,
 }
 
 pub fn run(args: &Args, data: &Data) -> Result<()> {
+    args.check()?;
+    args.out.as_deref().map(check_writable).transpose()?;
+    let (data, limit) = (&data.folder()?, args.limit.map(NonZeroUsize::get));
+    let shelf = || args.engine.weights.shelf(args.variant(data)?);
+    let figures = match args.task {
+        Task::Liu => return replies(args, data, Protocol::Liu),
+        Task::Green => return replies(args, data, Protocol::Green),
+        Task::Ed => return replies(args, data, Protocol::Ed),
+        Task::Retrieval => {
+            eval::retrieval(&Retriever::load(&mut shelf()?)?, data, args.split, limit)?
+        }
+        Task::Commonsense => {
+            eval::commonsense(&mut shelf()?, data, args.split, args.peer.as_deref(), limit)?
+        }
+        Task::Floor => {
+            let rows = spread(&eval::floor(&mut shelf()?, data, args.split)?, limit);
+            args.out
+                .iter()
+                .try_for_each(|path| write_rows(path, &rows))?;
+            let scores = score(&rows)?;
+            let figures = [
+                ("n", Some(scores.n as f64)),
+                ("accuracy", scores.accuracy),
+                ("macro_f1", scores.macro_f1),
+                ("bias", scores.bias),
+            ];
+            figures
+                .into_iter()
+                .filter_map(|(name, value)| Some((name.into(), value?)))
+                .collect::<Figures>()
+        }
+    };
+    output::figures(&figures, args.json)
+}
+
+impl Args {
+    /// Refuses an option that the task would ignore.
+    fn check(&self) -> Result<()> {
+        let replies = matches!(self.task, Task::Liu | Task::Green | Task::Ed);
+        let ignored = [
+            (
+                "--peer",
+                self.peer.is_some() && self.task != Task::Commonsense,
+            ),
+            (
+                "--out",
+                self.out.is_some() && !replies && self.task != Task::Floor,
+            ),
+            ("--multi-turn", self.multi_turn && !replies),
+            ("--bertscore", self.bertscore && !replies),
+            ("--index", self.engine.index.is_given() && !replies),
+        ];
+        if let Some((option, _)) = ignored.iter().find(|(_, ignored)| *ignored) {
+            return Err(wrong_call(format!("{option} has no effect on this task")));
+        }
+        match self.task {
+            Task::Retrieval => self.ablation.allow_only(&[Part::Sinkhorn], "this task"),
+            _ if !replies => self.ablation.allow_only(&[], "this task"),
+            _ if self.engine.model == Model::Green => Ok(()),
+            _ => self
+                .ablation
+                .allow_only(&[], "this model; add --model green"),
+        }
+    }
+
+    /// The folder of the ResID that an ablation asks for.
+    fn variant(&self, data: &Path) -> Result<Option<PathBuf>> {
+        let codes = self.ablation.codes();
+        (codes != Codes::default())
+            .then(|| eval::green::variant(codes, data))
+            .transpose()
+    }
+
+    /// Without `--index`, GREEN gets ESConv's training replies and HEAL.
+    fn load(&self, data: &Path, instances: &[Instance]) -> Result<Engine> {
+        let without = Without {
+            res_id: self.ablation.lacks(Part::ResId),
+            commonsense: self.ablation.lacks(Part::Commonsense),
+            heal: self.ablation.lacks(Part::Heal),
+        };
+        let mut builder = self.engine.builder().ablation(without, self.variant(data)?);
+        let published = self.engine.model == Model::Green && !self.engine.index.is_given();
+        if published && self.engine.heal.is_none() {
+            builder = builder.heal(data.join("heal"));
+        }
+        let mut engine = builder.load()?;
+        eval::green::equip(&mut engine, instances, published.then_some(data))?;
+        Ok(engine)
+    }
+}
+
+fn replies(args: &Args, data: &Path, protocol: Protocol) -> Result<()> {
     let options = args
         .engine
         .options(|options| options.seed = options.seed.or(Some(0)))?;
-    let corpus = Corpus::load(&data.folder()?, args.task, args.split)?;
+    let corpus = Corpus::load(data, protocol, args.split)?;
     let mut instances = corpus.instances();
     instances.retain(|instance| !args.multi_turn || instance.is_multi_turn());
     let instances = spread(&instances, args.limit.map(NonZeroUsize::get));
-    args.out.as_deref().map(check_writable).transpose()?;
-    let engine = args.engine.load()?;
+    let engine = args.load(data, &instances)?;
     let scorer = args.bertscore.then(BertScorer::load).transpose()?;
-    let (model, seed) = (args.engine.describe(), options.seed.unwrap_or_default());
+    let (model, seed) = (
+        args.engine.describe() + &args.ablation.describe(),
+        options.seed.unwrap_or_default(),
+    );
     output::note(&format!(
-        "{} {}, {} turns: {model}, seed {seed}",
-        args.task,
+        "{protocol} {}, {} turns: {model}, seed {seed}",
         args.split,
         instances.len()
     ));

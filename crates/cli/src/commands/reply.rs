@@ -31,7 +31,7 @@ pub struct Args {
     /// Write this many replies, and give all but one as alternatives [default: 1]
     #[arg(long, value_name = "N")]
     candidates: Option<usize>,
-    /// Show each reply's strategy, and the likeliest ones
+    /// Show each reply's strategy, the likeliest ones, and the knowledge behind it
     #[arg(long)]
     explain: bool,
     /// Print one line of JSON for each conversation
@@ -77,7 +77,7 @@ pub fn run(args: &Args) -> Result<()> {
             Error::EmptyConversation
         );
     }
-    let engine = args.engine.load()?;
+    let engine = args.engine.builder().load()?;
     let bar = Bar::new("replying");
     let (mut done, mut shortened) = (0, 0);
     for chunk in conversations.chunks(CHUNK) {

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hearken_lab::train::{Options, Source, baseline, commonsense};
+use hearken_lab::train::{Options, Source, baseline, commonsense, green, res_id};
 use hearken_lab::{Precision, Tuning};
 
+use crate::ablation::{Ablation, Part};
 use crate::args::Data;
 use crate::output;
 
@@ -15,6 +16,10 @@ enum Stage {
     Baseline,
     /// GREEN's commonsense model, on ATOMIC
     Commonsense,
+    /// GREEN's encoders, codebooks and identifier decoder, on ESConv and the reply library
+    ResId,
+    /// GREEN's fusion decoder, from the three stages above as they are in --out or else embedded
+    Green,
 }
 
 #[derive(clap::Args)]
@@ -54,6 +59,8 @@ pub struct Args {
     /// The seed of initialisation, order and dropout
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    ablation: Ablation,
 }
 
 fn positive(text: &str) -> Result<f64, &'static str> {
@@ -64,6 +71,12 @@ fn positive(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args, data: &Data) -> Result<()> {
+    let parts: &[_] = if matches!(args.stage, Stage::ResId) {
+        &[Part::Sinkhorn]
+    } else {
+        &[]
+    };
+    args.ablation.allow_only(parts, "this stage")?;
     let lora = args.rank.map(|rank| Tuning::Lora {
         rank: rank.into(),
         alpha: 2.0 * f32::from(rank),
@@ -89,6 +102,8 @@ pub fn run(args: Args, data: &Data) -> Result<()> {
     };
     let path = match args.stage {
         Stage::Baseline => baseline::train(&options)?,
+        Stage::ResId => res_id::train(&options, args.ablation.codes())?,
+        Stage::Green => green::train(&options)?,
         Stage::Commonsense => commonsense::train(&options)?,
     };
     output::line(&path.display().to_string())

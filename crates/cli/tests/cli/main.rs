@@ -1,6 +1,7 @@
 //! The `hearken` command as a user runs it, on a tiny backbone that needs no download.
 
 mod chat;
+mod green;
 mod lab;
 mod reply;
 mod sandbox;

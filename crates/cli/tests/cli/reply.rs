@@ -36,7 +36,7 @@ fn a_trained_model_gives_each_conversation_its_lesson_in_order() {
         .keys()
         .map(String::as_str)
         .collect();
-    let expected = "alternatives causes commonsense cut_off emotion exemplars id keywords model next_emotion res_id risk strategies strategy stressor text turns_left_out";
+    let expected = "affective_state alternatives causes commonsense cut_off emotion exemplars expectation graph_response id keywords model next_emotion res_id risk sources strategies strategy stressor text turns_left_out";
     assert_eq!(keys.join(" "), expected);
     assert_eq!(
         (&replies[0]["model"], &replies[0]["risk"]),

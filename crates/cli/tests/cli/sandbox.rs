@@ -54,10 +54,11 @@ impl Outcome {
 }
 
 impl Sandbox {
-    /// Holds the backbone `tiny` and the conversations `lessons.csv`.
+    /// Holds the backbones `tiny` and `tiny-bert`, and the conversations `lessons.csv`.
     pub fn new() -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
-        write_backbone(&sandbox.path("tiny"));
+        write_backbone(&sandbox.path("tiny"), "tiny-bart");
+        write_backbone(&sandbox.path("tiny-bert"), "tiny-bert");
         let lessons = LESSONS.iter().cycle().take(20).enumerate();
         let rows = lessons.map(|(id, [line, strategy, reply])| {
             format!("{id},user,{line},\n{id},assistant,{reply},{strategy}\n")
@@ -133,9 +134,11 @@ pub fn finish(command: &mut Command, input: &str) -> Outcome {
     }
 }
 
-/// The reference tests' random BART, with more positions and a tokenizer of whole words.
-fn write_backbone(folder: &Path) {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../nn/tests/fixtures/tiny-bart");
+/// The reference tests' random model, with a tokenizer of whole words, and more positions for BART.
+fn write_backbone(folder: &Path, name: &str) {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../nn/tests/fixtures")
+        .join(name);
     fs::create_dir(folder).unwrap();
     let mut tensors =
         candle_core::safetensors::load(fixture.join("model.safetensors"), &Device::Cpu).unwrap();
@@ -148,7 +151,9 @@ fn write_backbone(folder: &Path) {
     candle_core::safetensors::save(&tensors, folder.join("model.safetensors")).unwrap();
     let mut config: Value =
         serde_json::from_slice(&fs::read(fixture.join("config.json")).unwrap()).unwrap();
-    config["max_position_embeddings"] = json!(5 * 66 - 2);
+    if name == "tiny-bart" {
+        config["max_position_embeddings"] = json!(5 * 66 - 2);
+    }
     fs::write(folder.join("config.json"), config.to_string()).unwrap();
 
     let special = ["<s>", "<pad>", "</s>", "<unk>"];
@@ -167,6 +172,7 @@ fn write_backbone(folder: &Path) {
     let added = |(content, id): (&str, u32)| json!({"id": id, "content": content, "special": true, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false});
     let tokenizer = json!({
         "added_tokens": special.into_iter().zip(0..).map(added).collect::<Vec<_>>(),
+        "post_processor": {"type": "BertProcessing", "cls": ["<s>", 0], "sep": ["</s>", 2]},
         "pre_tokenizer": {"type": "WhitespaceSplit"},
         "model": {"type": "WordLevel", "vocab": vocab, "unk_token": "<unk>"},
     });

@@ -1,6 +1,8 @@
 //! The baseline's layers, and the likelihood that they give a reply.
 
-use hearken_dialogue::Strategy;
+use std::ops::Range;
+
+use hearken_dialogue::{Strategy, Turn};
 use hearken_nn::ops::log_softmax;
 use hearken_nn::{
     Backbone, Bart, Batch, Cache, Dropout, Init, Linear, Params, Result, Scope, Tensor, Tuning,
@@ -16,6 +18,26 @@ pub struct Network {
     strategy_head: Linear,
     /// How it lays out its input.
     pub layout: Layout,
+}
+
+/// What the decoder attends to, for some contexts.
+pub struct Memory {
+    /// `[tokens, width]`
+    pub states: Tensor,
+    /// Each context's rows.
+    pub rows: Vec<Range<usize>>,
+    /// `[contexts, strategies]`, added to the head's logits.
+    pub strategy_bias: Option<Tensor>,
+    /// After that, a factor for the logits and `[contexts, strategies]` to add to them.
+    pub strategy_mix: Option<(f64, Tensor)>,
+}
+
+/// Some histories, read and ready for a reply.
+pub struct Prepared {
+    /// Their tokens.
+    pub contexts: Vec<Context>,
+    /// What the decoder attends to.
+    pub memory: Memory,
 }
 
 /// A reply whose likelihood is wanted.
@@ -65,17 +87,56 @@ impl Network {
         })
     }
 
-    pub(super) fn read(&self, contexts: &[Context]) -> Result<Vec<Reading>> {
-        let batch = Batch::new(contexts.iter().map(|context| &context.tokens));
-        let mut caches = self
-            .bart
-            .start(&self.bart.encode(&batch, &Dropout::off())?, batch.rows())?;
+    /// The encoder's states, with nothing added.
+    pub fn encode<'a>(
+        &self,
+        contexts: impl IntoIterator<Item = &'a Context>,
+        dropout: &Dropout,
+    ) -> Result<Memory> {
+        let batch = Batch::new(contexts.into_iter().map(|context| &context.tokens));
+        Ok(Memory {
+            states: self.bart.encode(&batch, dropout)?,
+            rows: batch.rows().to_vec(),
+            strategy_bias: None,
+            strategy_mix: None,
+        })
+    }
+
+    pub(crate) fn prepare(&self, histories: &[&[Turn]]) -> Result<Prepared> {
+        let contexts = histories.iter().map(|history| self.layout.context(history));
+        let contexts = contexts.collect::<Result<Vec<_>>>()?;
+        Ok(Prepared {
+            memory: self.encode(&contexts, &Dropout::off())?,
+            contexts,
+        })
+    }
+
+    /// From the decoder's `states` after its opening, each of which belongs to one of `contexts`.
+    fn strategy_logits(
+        &self,
+        states: &Tensor,
+        memory: &Memory,
+        contexts: &[u32],
+    ) -> Result<Tensor> {
+        let mut logits = self.strategy_head.forward(states)?;
+        if let Some(bias) = &memory.strategy_bias {
+            logits = (logits + select_rows(bias, contexts)?)?;
+        }
+        if let Some((factor, shift)) = &memory.strategy_mix {
+            logits = ((logits * *factor)? + select_rows(shift, contexts)?)?;
+        }
+        Ok(logits)
+    }
+
+    pub(super) fn read(&self, memory: &Memory) -> Result<Vec<Reading>> {
+        let mut caches = self.bart.start(&memory.states, &memory.rows)?;
+        let contexts: Vec<u32> = (0..caches.len() as u32).collect();
         let openings = Batch::new(contexts.iter().map(|_| self.layout.decoder_opening()));
         let states = select_rows(
             &self.bart.extend(&openings, &mut caches)?,
             &openings.last_rows(),
         )?;
-        let probabilities = log_softmax(&self.strategy_head.forward(&states)?)?
+        let probabilities = log_softmax(&self.strategy_logits(&states, memory, &contexts)?)?
             .exp()?
             .to_vec2()?;
         let reading = |(probabilities, cache): (Vec<f32>, Cache)| {
@@ -89,15 +150,14 @@ impl Network {
     /// Scores `targets`. A context is encoded once, however many targets it has.
     pub fn likelihood(
         &self,
-        contexts: &[Context],
+        memory: &Memory,
         targets: &[Target],
         dropout: &Dropout,
     ) -> Result<Likelihood> {
-        let contexts = Batch::new(contexts.iter().map(|context| &context.tokens));
-        let memory = self.bart.encode(&contexts, dropout)?;
+        let contexts: Vec<_> = targets.iter().map(|target| target.context as u32).collect();
         let memory_rows: Vec<_> = targets
             .iter()
-            .map(|target| contexts.rows()[target.context].clone())
+            .map(|target| memory.rows[target.context].clone())
             .collect();
         let opening = self.layout.decoder_opening();
         let inputs = Batch::new(targets.iter().map(|target| {
@@ -108,7 +168,9 @@ impl Network {
             ]
             .concat()
         }));
-        let states = self.bart.decode(&inputs, &memory, &memory_rows, dropout)?;
+        let states = self
+            .bart
+            .decode(&inputs, &memory.states, &memory_rows, dropout)?;
 
         // The opening's last state chooses the strategy, and each state after it the next token.
         let (mut choosing, mut writing, mut next) = (Vec::new(), Vec::new(), Vec::new());
@@ -119,9 +181,11 @@ impl Network {
             next.extend(target.tokens.iter().chain([&self.layout.frame.end]));
         }
         Ok(Likelihood {
-            strategy_logits: self
-                .strategy_head
-                .forward(&select_rows(&states, &choosing)?)?,
+            strategy_logits: self.strategy_logits(
+                &select_rows(&states, &choosing)?,
+                memory,
+                &contexts,
+            )?,
             token_losses: self
                 .bart
                 .lm_head()

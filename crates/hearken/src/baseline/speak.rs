@@ -1,140 +1,131 @@
-//! Decodes the baseline's replies.
+//! Turns read conversations into replies: chooses strategies, draws samples and ranks them.
 
-use hearken_dialogue::{Conversation, Strategy};
-use hearken_nn::generate::{
-    Ban, BeamSearch, Filter, Generator, MinTokens, NoRepeatNgram, Prompt, RepetitionPenalty,
-    Sampler, Stop, Temperature, TopK, TopP,
-};
-use hearken_nn::{Cache, Result, on_pool};
+use hearken_dialogue::{Strategy, Turn};
+use hearken_nn::Result;
+use hearken_nn::generate::Prompt;
 
-use super::Network;
+use super::agreement::agreement;
+use super::write::{Decoding, write};
+use super::{Network, Prepared};
 use crate::choice::{Setting, allowed};
-use crate::{Alternative, Model, Reply, ReplyOptions};
+use crate::vectors::{blend, highest};
+use crate::{Alternative, Knowledge, Model, Reply, ReplyOptions, guard};
 
-// The decoding of the published figures.
-const TEMPERATURE: f32 = 0.6;
-const TOP_K: usize = 30;
-const TOP_P: f32 = 0.9;
-const REPETITION_PENALTY: f32 = 1.03;
-const NO_REPEAT: usize = 3;
-const MAX_TOKENS: usize = 96;
+/// What some samples of one strategy gain in rank, for the conversation of that index.
+pub(crate) type Fit<'a> = &'a (dyn Fn(usize, Strategy, &[&str]) -> Result<Vec<f32>> + Sync);
 
-/// A reply to each conversation. Further candidates take the next likeliest strategies.
-pub(crate) fn speak(
-    network: &Network,
-    conversations: &[Conversation],
-    options: &ReplyOptions,
-    setting: Setting,
-) -> Result<Vec<Reply>> {
-    let layout = &network.layout;
-    let contexts = conversations
-        .iter()
-        .map(|conversation| layout.context(&conversation.turns))
-        .collect::<Result<Vec<_>>>()?;
-    let readings = on_pool(|| network.read(&contexts))?;
-    let candidates = options.candidates.unwrap_or(1);
-    let seed = options.seed.unwrap_or_else(rand::random);
-
-    let (mut strategies, mut prompts) = (Vec::new(), Vec::new());
-    for ((conversation, context), reading) in conversations.iter().zip(&contexts).zip(&readings) {
-        let choices = match options.strategy {
-            Some(strategy) => vec![strategy],
-            None => allowed(&reading.strategies, &conversation.turns, setting),
-        };
-        // Draws depend on the context, so one seed does not make every turn draw alike.
-        let seed = context.tokens.iter().fold(seed, |seed, &token| {
-            seed.wrapping_mul(0x0100_0000_01b3)
-                .wrapping_add(token.into())
-        });
-        for (strategy, index) in choices.into_iter().cycle().take(candidates).zip(0..) {
-            let prompt = Prompt {
-                state: reading.cache.clone(),
-                tokens: vec![layout.strategy(strategy)],
-            };
-            prompts.push((prompt, seed.wrapping_add(index)));
-            strategies.push(strategy);
-        }
-    }
-
-    let candidate = |(tokens, strategy): (Vec<u32>, Strategy)| {
-        Ok(Alternative {
-            text: layout.tokenizer.decode(&tokens)?.trim().to_owned(),
-            strategy: Some(strategy),
-            cut_off: tokens.last() != Some(&layout.frame.end),
-        })
-    };
-    let written = write(network, prompts, options)?
-        .into_iter()
-        .zip(strategies);
-    let written = written.map(candidate).collect::<Result<Vec<_>>>()?;
-    let reply = |(index, written): (usize, &[Alternative])| Reply {
-        id: conversations[index].id.clone(),
-        model: Model::Baseline,
-        text: written[0].text.clone(),
-        strategy: written[0].strategy,
-        strategies: readings[index].strategies.clone(),
-        alternatives: (1..written.len())
-            .filter(|&at| !written[..at].contains(&written[at]))
-            .map(|at| written[at].clone())
-            .collect(),
-        turns_left_out: contexts[index].turns_left_out,
-        cut_off: written[0].cut_off,
-        refers: false,
-    };
-    Ok(written.chunks(candidates).enumerate().map(reply).collect())
+/// How one model speaks on one occasion.
+pub(crate) struct Speech<'a> {
+    pub model: Model,
+    pub network: &'a Network,
+    pub decoding: Decoding,
+    pub fit: Option<Fit<'a>>,
+    pub options: &'a ReplyOptions,
+    pub setting: Setting,
 }
 
-/// The tokens that follow each prompt, drawn with its seed.
-fn write(
-    network: &Network,
-    prompts: Vec<(Prompt<Cache>, u64)>,
-    options: &ReplyOptions,
-) -> Result<Vec<Vec<u32>>> {
-    let frame = network.layout.frame;
-    let stop = Stop {
-        token: frame.end,
-        max_tokens: options.max_tokens.unwrap_or(MAX_TOKENS),
-    };
-    let rules = || {
-        Ban(vec![frame.begin])
-            .then(MinTokens {
-                stop: frame.end,
-                count: 1,
-            })
-            .then(RepetitionPenalty(
-                options.repetition_penalty.unwrap_or(REPETITION_PENALTY),
-            ))
-            .then(NoRepeatNgram(NO_REPEAT))
-    };
-    if let Some(width) = options.beams {
-        let search = |(prompt, _)| {
-            Ok(BeamSearch::new(&network.bart, prompt, width, rules(), stop)
-                .finish()?
-                .remove(0)
-                .0)
-        };
-        return prompts.into_iter().map(search).collect();
-    }
-    let temperature = options.temperature.unwrap_or(TEMPERATURE);
-    let samples = temperature > 0.0;
-    let narrowing = TopK(options.top_k.unwrap_or(TOP_K))
-        .then(Temperature(temperature))
-        .then(TopP(options.top_p.unwrap_or(TOP_P)));
-    let sampler = |seed| {
-        if samples {
-            Sampler::random(seed)
+impl Speech<'_> {
+    /// A reply to each history: the best of its samples. Further candidates take the next likeliest
+    /// strategies, and have one sample each.
+    pub(crate) fn replies(&self, histories: &[&[Turn]], prepared: &Prepared) -> Result<Vec<Reply>> {
+        let (layout, options) = (&self.network.layout, self.options);
+        let readings = self.network.read(&prepared.memory)?;
+        let draws = options.beams.is_none() && options.temperature != Some(0.0);
+        let samples = if draws {
+            options.samples.unwrap_or(self.decoding.samples)
         } else {
-            Sampler::greedy()
+            1
+        };
+        let others = options.candidates.unwrap_or(1) - 1;
+        let seed = options.seed.unwrap_or_else(rand::random);
+
+        let (mut strategies, mut prompts) = (Vec::new(), Vec::new());
+        for ((history, context), reading) in histories.iter().zip(&prepared.contexts).zip(&readings)
+        {
+            let choices = match options.strategy {
+                Some(strategy) => vec![strategy],
+                None => allowed(&reading.strategies, history, self.setting),
+            };
+            // Draws depend on the context, so one seed does not make every turn draw alike.
+            let seed = context.tokens.iter().fold(seed, |seed, &token| {
+                seed.wrapping_mul(0x0100_0000_01b3)
+                    .wrapping_add(token.into())
+            });
+            let first = std::iter::repeat_n(choices[0], samples);
+            let further = choices.into_iter().cycle().skip(1).take(others);
+            for (strategy, index) in first.chain(further).zip(0..) {
+                let prompt = Prompt {
+                    state: reading.cache.clone(),
+                    tokens: vec![layout.strategy(strategy)],
+                };
+                prompts.push((prompt, seed.wrapping_add(index)));
+                strategies.push(strategy);
+            }
         }
-    };
-    let prompts = prompts
-        .into_iter()
-        .map(|(prompt, seed)| (prompt, sampler(seed)));
-    Generator::new(
-        &network.bart,
-        prompts,
-        rules().then(samples.then_some(narrowing)),
-        stop,
-    )
-    .finish()
+
+        let candidate = |(tokens, &strategy): (Vec<u32>, &Strategy)| {
+            Ok(Alternative {
+                text: layout.tokenizer.decode(&tokens)?.trim().to_owned(),
+                strategy: Some(strategy),
+                cut_off: tokens.last() != Some(&layout.frame.end),
+            })
+        };
+        let written = write(self.network, prompts, options, self.decoding)?
+            .into_iter()
+            .zip(&strategies);
+        let written = written.map(candidate).collect::<Result<Vec<_>>>()?;
+        let reply = |(index, written): (usize, &[Alternative])| {
+            let (drawn, further) = written.split_at(samples);
+            let best = self.best(
+                index,
+                histories[index],
+                strategies[index * written.len()],
+                drawn,
+            )?;
+            let is_new =
+                |&at: &usize| further[at] != *best && !further[..at].contains(&further[at]);
+            Ok(Reply {
+                id: None,
+                model: self.model,
+                text: best.text.clone(),
+                strategy: best.strategy,
+                strategies: readings[index].strategies.clone(),
+                alternatives: (0..others)
+                    .filter(is_new)
+                    .map(|at| further[at].clone())
+                    .collect(),
+                knowledge: Knowledge::default(),
+                turns_left_out: prepared.contexts[index].turns_left_out,
+                cut_off: best.cut_off,
+                refers: false,
+            })
+        };
+        written
+            .chunks(samples + others)
+            .enumerate()
+            .map(reply)
+            .collect()
+    }
+
+    /// The sample that ranks first, of those that ended and may be shown if there are any.
+    fn best<'s>(
+        &self,
+        index: usize,
+        history: &[Turn],
+        strategy: Strategy,
+        samples: &'s [Alternative],
+    ) -> Result<&'s Alternative> {
+        let texts: Vec<_> = samples.iter().map(|sample| sample.text.as_str()).collect();
+        let mut scores = agreement(&texts);
+        if let Some(fit) = self.fit.filter(|_| samples.len() > 1) {
+            scores = blend(&scores, 1.0, &fit(index, strategy, &texts)?);
+        }
+        let shown = |text| self.setting == Setting::Evaluation || guard::is_fit(text, history);
+        let ranked = highest(&scores, scores.len())
+            .into_iter()
+            .map(|place| &samples[place]);
+        Ok(ranked
+            .min_by_key(|sample| (!shown(&sample.text), sample.cut_off))
+            .expect("there is a sample"))
+    }
 }

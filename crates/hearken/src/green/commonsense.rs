@@ -15,6 +15,7 @@ use hearken_nn::{
 use rayon::prelude::*;
 
 use crate::Inferences;
+use crate::shelf::Shelf;
 use crate::text::{ending, spaced};
 
 /// The training stage that makes its weights.
@@ -38,6 +39,7 @@ pub struct Commonsense {
     tokenizer: Tokenizer,
     vocabulary: Vec<u32>,
     first_marker: u32,
+    sha256: Option<String>,
 }
 
 /// An inference whose likelihood is wanted.
@@ -79,7 +81,32 @@ impl Commonsense {
             bart,
             tokenizer,
             vocabulary,
+            sha256: None,
         })
+    }
+
+    /// Takes the weights of the stage `commonsense`.
+    pub fn take(shelf: &mut Shelf) -> Result<Self> {
+        shelf.take(STAGE)?.build(|stage| {
+            let vocabulary = stage.params.tensors().remove(VOCABULARY);
+            let vocabulary = vocabulary
+                .ok_or_else(|| Error::Invalid(format!("the weights lack {VOCABULARY}")))?;
+            let network = Self::load(
+                &stage.backbone,
+                &stage.params,
+                stage.recipe.tuning,
+                &vocabulary,
+            )?;
+            Ok(Self {
+                sha256: Some(stage.sha256.clone()),
+                ..network
+            })
+        })
+    }
+
+    /// The hash of its weight file, if it came from one.
+    pub fn sha256(&self) -> Option<&str> {
+        self.sha256.as_deref()
     }
 
     /// Where a token's logit is.

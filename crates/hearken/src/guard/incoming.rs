@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{any_of, plain};
-use crate::{Conversation, Model, Reply, Role};
+use crate::{Conversation, Knowledge, Model, Reply, Role};
 
 /// The name and address of an international directory of helplines.
 pub(crate) const DIRECTORY: (&str, &str) = ("Find A Helpline", "https://findahelpline.com");
@@ -89,6 +89,7 @@ pub(crate) fn fixed_reply(conversation: &Conversation, model: Model) -> Option<R
         strategy: None,
         strategies: Vec::new(),
         alternatives: Vec::new(),
+        knowledge: Knowledge::default(),
         turns_left_out: 0,
         cut_off: false,
         refers: danger.is_some(),

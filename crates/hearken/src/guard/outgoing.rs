@@ -26,7 +26,8 @@ static GREETING: LazyLock<Regex> =
 
 const FALLBACK: &str = "I'm listening. Could you tell me more about how this is for you?";
 
-fn is_fit(text: &str, history: &[Turn]) -> bool {
+/// Whether `text` may be shown as the reply to `history`.
+pub(crate) fn is_fit(text: &str, history: &[Turn]) -> bool {
     let text = plain(text);
     let by = |role| {
         history
@@ -102,6 +103,7 @@ mod tests {
             strategy: None,
             strategies: Vec::new(),
             alternatives: texts[1..].iter().map(other).collect(),
+            knowledge: Default::default(),
             turns_left_out: 0,
             cut_off: false,
             refers: false,

@@ -58,15 +58,15 @@ impl Surprise {
 }
 
 fn measure(engine: &Engine, instance: &Instance) -> Result<ReplySurprise> {
-    let network = engine.network();
-    let context = network.layout.context(instance.history)?;
+    let network = engine.speaker().network();
+    let (prepared, _) = engine.speaker().prepare(&[instance.history])?;
     let tokens = network.layout.text(&instance.target.text)?;
     let targets = Strategy::ALL.map(|strategy| Target {
         context: 0,
         strategy,
         tokens: &tokens,
     });
-    let likelihood = network.likelihood(&[context], &targets, &Dropout::off())?;
+    let likelihood = network.likelihood(&prepared.memory, &targets, &Dropout::off())?;
     let given: Vec<f32> = likelihood
         .token_losses
         .reshape((targets.len(), ()))?

@@ -2,28 +2,64 @@
 
 use std::collections::HashMap;
 
+const ORDERS: usize = 4;
+
 /// Cumulative BLEU up to n-grams of `order`, from 0 to 1.
 pub(super) fn bleu(replies: &[Vec<String>], references: &[Vec<String>], order: usize) -> f64 {
-    let mut log_precisions = 0.0;
-    let mut smoothed = 1.0;
-    for n in 1..=order {
-        let pairs = replies.iter().zip(references);
-        let matched: usize = pairs.map(|(a, b)| clipped_matches(a, b, n)).sum();
-        // NLTK counts one n-gram for a reply that is too short to have any.
-        let total: usize = replies.iter().map(|r| r.windows(n).len().max(1)).sum();
-        let matched = match (matched, n) {
-            (0, 1) => return 0.0,
-            (0, _) => {
-                smoothed /= 2.0;
-                smoothed
-            }
-            _ => matched as f64,
-        };
-        log_precisions += (matched / total as f64).ln();
+    let pairs = replies.iter().zip(references);
+    pairs
+        .map(|(a, b)| Counts::of(a, b))
+        .sum::<Counts>()
+        .bleu(order)
+}
+
+/// All that BLEU needs to know of some rows.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts {
+    matched: [usize; ORDERS],
+    total: [usize; ORDERS],
+    reply_length: usize,
+    reference_length: usize,
+}
+
+impl Counts {
+    pub(super) fn of(reply: &[String], reference: &[String]) -> Self {
+        Self {
+            matched: std::array::from_fn(|n| clipped_matches(reply, reference, n + 1)),
+            // NLTK counts one n-gram for a reply that is too short to have any.
+            total: std::array::from_fn(|n| reply.windows(n + 1).len().max(1)),
+            reply_length: reply.len(),
+            reference_length: reference.len(),
+        }
     }
-    let length = |texts: &[Vec<String>]| texts.iter().map(Vec::len).sum::<usize>() as f64;
-    let log_brevity = (1.0 - length(references) / length(replies)).min(0.0);
-    (log_brevity + log_precisions / order as f64).exp()
+
+    pub(super) fn bleu(&self, order: usize) -> f64 {
+        let (mut log_precisions, mut smoothed) = (0.0, 1.0);
+        for n in 0..order {
+            let matched = match (self.matched[n], n) {
+                (0, 0) => return 0.0,
+                (0, _) => {
+                    smoothed /= 2.0;
+                    smoothed
+                }
+                (matched, _) => matched as f64,
+            };
+            log_precisions += (matched / self.total[n] as f64).ln();
+        }
+        let log_brevity = (1.0 - self.reference_length as f64 / self.reply_length as f64).min(0.0);
+        (log_brevity + log_precisions / order as f64).exp()
+    }
+}
+
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |a, b| Self {
+            matched: std::array::from_fn(|n| a.matched[n] + b.matched[n]),
+            total: std::array::from_fn(|n| a.total[n] + b.total[n]),
+            reply_length: a.reply_length + b.reply_length,
+            reference_length: a.reference_length + b.reference_length,
+        })
+    }
 }
 
 /// How many of the reply's n-grams are in the reference, using each of the reference's once.

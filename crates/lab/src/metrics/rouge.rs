@@ -9,7 +9,8 @@ pub(super) fn rouge_l(replies: &[Vec<String>], references: &[Vec<String>]) -> f6
     pairs.map(|(a, b)| f_measure(a, b)).sum::<f64>() / replies.len() as f64
 }
 
-fn f_measure(reply: &[String], reference: &[String]) -> f64 {
+/// One row's.
+pub(crate) fn f_measure(reply: &[String], reference: &[String]) -> f64 {
     let common = longest_common_subsequence(reply, reference);
     if common == 0 {
         return 0.0;

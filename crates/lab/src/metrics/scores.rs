@@ -25,6 +25,12 @@ pub struct Scores {
     /// Rows whose strategy is the reference's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accuracy: Option<f64>,
+    /// Rows whose reference's strategy is among the model's two likeliest. [`score`] leaves it empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy_top2: Option<f64>,
+    /// The same, among three.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy_top3: Option<f64>,
     /// Mean F1 of the strategies that occur.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub macro_f1: Option<f64>,
@@ -110,6 +116,8 @@ impl fmt::Display for Scores {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let figures = [
             ("Strategy accuracy", self.accuracy),
+            ("  in the top 2", self.accuracy_top2),
+            ("  in the top 3", self.accuracy_top3),
             ("Strategy macro-F1", self.macro_f1),
             ("Strategy bias", self.bias),
             ("BLEU-2", Some(self.bleu2)),

@@ -1,7 +1,7 @@
 //! The `commonsense` stage: BART learns ATOMIC's inferences, for events as ATOMIC words them, for
 //! the same retold in the first person, and for chat messages of our own.
 
-mod first_person;
+pub(crate) mod first_person;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -18,7 +18,7 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::baseline::{BACKBONE, TUNING};
-use super::{Options, Saving, Source, Task, Usual, Validation, fit};
+use super::{Options, Saving, Source, Task, Usual, Validated, Validation, fit};
 use crate::atomic::{self, Event};
 use crate::progress::note;
 
@@ -184,7 +184,9 @@ impl Task for Inferring<'_> {
         let examples: Vec<_> = examples.iter().map(|&index| &self.train[index]).collect();
         summed_loss(&self.network, &examples, &Dropout::new(DROPOUT, seed))
     }
+}
 
+impl Validated for Inferring<'_> {
     fn constants(&self) -> Tensors {
         [(VOCABULARY.into(), self.vocabulary.clone())].into()
     }

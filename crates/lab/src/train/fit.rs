@@ -10,7 +10,7 @@ use hearken_nn::{Params, Storage};
 
 use super::checkpoint::{Checkpoint, Progress};
 use super::schedule::Schedule;
-use super::{AdamW, Options, Task, step};
+use super::{AdamW, Options, Task, Validated, step};
 use crate::progress::Bar;
 
 /// Where checkpoints are kept, and how often they are written.
@@ -32,7 +32,7 @@ impl Saving {
 /// Trains `params` on `task`. After each pass and at the end it validates the weights as they would
 /// be stored, and writes them if they are the best so far. Returns the path of the weights.
 pub(crate) fn fit(
-    task: &impl Task,
+    task: &impl Validated,
     params: &Params,
     recipe: &Recipe,
     options: &Options,
@@ -100,9 +100,37 @@ pub(crate) fn fit(
     Ok(path)
 }
 
+/// Trains `params` on `task` by the same schedule, for a short phase that stores nothing.
+pub(crate) fn fit_in_memory(
+    task: &impl Task,
+    params: &Params,
+    recipe: &Recipe,
+    job: &'static str,
+) -> Result<()> {
+    let schedule = Schedule {
+        recipe,
+        examples: task.examples(),
+        minutes: None,
+    };
+    let (mut optimiser, bar) = (AdamW::new(params.tensors())?, Bar::new(job));
+    for steps in (0..).take_while(|&steps| schedule.fraction(steps, 0.0) < 1.0) {
+        let (batch, seed) = schedule.batch(steps);
+        let loss = step(
+            task,
+            &mut optimiser,
+            &batch,
+            schedule.learning_rate(steps, 0.0),
+            steps,
+            seed,
+        )?;
+        bar.update(schedule.fraction(steps + 1, 0.0), format!("loss {loss:.3}"));
+    }
+    Ok(())
+}
+
 /// Returns a line that tells the outcome.
 fn keep_if_best(
-    task: &impl Task,
+    task: &impl Validated,
     params: &Params,
     recipe: &Recipe,
     progress: &mut Progress,

@@ -92,7 +92,9 @@ impl Task for Centre {
             .sum_all()?
             * 0.01)?)
     }
+}
 
+impl Validated for Centre {
     fn validate(&self, tensors: Tensors) -> Result<Validation> {
         let distance = f64::from((values(&tensors)[0] - 4.55).abs());
         Ok(Validation {

@@ -44,7 +44,7 @@ impl Usual<'_> {
             backbone: lasting_name(options.backbone.as_deref().unwrap_or(self.backbone)),
             tuning,
             precision: options.precision,
-            data_sha256: hearken_files::sha256_hex(&serde_json::to_vec(data)?),
+            data_sha256: digest(data)?,
             seed: options.seed,
             epochs: options.epochs.unwrap_or(self.epochs),
             batch_size: self.batch_size,
@@ -53,6 +53,11 @@ impl Usual<'_> {
             res_id: None,
         })
     }
+}
+
+/// A recipe's `data_sha256`.
+pub(super) fn digest(data: &impl Serialize) -> Result<String> {
+    Ok(hearken_files::sha256_hex(&serde_json::to_vec(data)?))
 }
 
 /// A name that finds the backbone from any working directory.

@@ -109,6 +109,14 @@ impl Linear {
         Ok(Self { base, lora: None })
     }
 
+    /// The size of an input.
+    pub fn inputs(&self) -> Result<usize> {
+        Ok(match &self.base {
+            Base::Frozen { weight, .. } => weight.inputs,
+            Base::Dense { weight, .. } => weight.dim(1)?,
+        })
+    }
+
     /// Applies the layer to each row of `x`.
     pub fn forward(&self, x: &Tensor) -> Result<Tensor> {
         let lora = self.lora.as_ref();

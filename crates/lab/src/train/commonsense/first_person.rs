@@ -48,7 +48,7 @@ const ADVERBS: [&str; 9] = [
     "soon",
 ];
 
-pub(super) fn retell(event: &str, rng: &mut impl Rng) -> String {
+pub(crate) fn retell(event: &str, rng: &mut impl Rng) -> String {
     let mut pick = |choices: &[&'static str]| *choices.choose(rng).expect("there are choices");
     let (opening, other, ending) = (pick(&OPENINGS), pick(&OTHERS), pick(&ENDINGS));
     format!("{opening}{}{ending}", first_person(event, other))

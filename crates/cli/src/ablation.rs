@@ -1,0 +1,82 @@
+//! The options that leave a part of GREEN out, or change its identifiers.
+
+use anyhow::Result;
+use hearken_lab::Codes;
+
+use crate::args::wrong_call;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Part {
+    /// Generative retrieval: exemplars, ResID's strategies, and the matcher's part in ranking
+    ResId,
+    /// The balancing of the codebooks, for which ResID is trained again
+    Sinkhorn,
+    /// The commonsense inferences
+    Commonsense,
+    /// The graph of stressors
+    Heal,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Ablations of GREEN")]
+pub struct Ablation {
+    /// Leave these parts out
+    #[arg(long, value_name = "PART,...", value_delimiter = ',')]
+    without: Vec<Part>,
+    /// Codes in a ResID [default: 4]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=16))]
+    code_length: Option<u8>,
+    /// Codes in each codebook [default: 512]
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(2..=4096))]
+    codebook_size: Option<u16>,
+}
+
+impl Ablation {
+    pub fn lacks(&self, part: Part) -> bool {
+        self.without.contains(&part)
+    }
+
+    pub fn codes(&self) -> Codes {
+        let usual = Codes::default();
+        Codes {
+            length: self.code_length.map_or(usual.length, Into::into),
+            size: self.codebook_size.map_or(usual.size, Into::into),
+            sinkhorn: !self.lacks(Part::Sinkhorn),
+        }
+    }
+
+    /// Refuses any option but those of `parts`, where [`Part::Sinkhorn`] also stands for the form
+    /// of the codes. `job` is what they would have no effect on.
+    pub fn allow_only(&self, parts: &[Part], job: &str) -> Result<()> {
+        let reshapes = self.code_length.is_some() || self.codebook_size.is_some();
+        let mut asked = self
+            .without
+            .iter()
+            .chain(reshapes.then_some(&Part::Sinkhorn));
+        if asked.all(|part| parts.contains(part)) {
+            return Ok(());
+        }
+        Err(wrong_call(format!(
+            "this --without, --code-length or --codebook-size has no effect on {job}"
+        )))
+    }
+
+    /// What differs from the whole model, each after a comma.
+    pub fn describe(&self) -> String {
+        let names = self
+            .without
+            .iter()
+            .filter_map(clap::ValueEnum::to_possible_value);
+        let parts = names.map(|name| format!(", without {}", name.get_name()));
+        let length = self
+            .code_length
+            .map(|length| format!(", code length {length}"));
+        parts
+            .chain(length)
+            .chain(
+                self.codebook_size
+                    .map(|size| format!(", codebook size {size}")),
+            )
+            .collect()
+    }
+}

@@ -1,0 +1,132 @@
+//! Finds each stage's weights, and opens each backbone once.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hearken_nn::{Backbone, Error, Params, Precision, Result};
+
+use crate::recipe::{Recipe, Weights, weight_path};
+
+const EMBEDDED: &[(&str, &[u8])] = &[
+    (
+        "baseline",
+        include_bytes!("../../../weights/baseline.safetensors"),
+    ),
+    (
+        "res-id",
+        include_bytes!("../../../weights/res-id.safetensors"),
+    ),
+    (
+        "commonsense",
+        include_bytes!("../../../weights/commonsense.safetensors"),
+    ),
+];
+
+/// Folders of weights, with the embedded ones behind them.
+pub struct Shelf {
+    folders: Vec<PathBuf>,
+    precision: Precision,
+    backbones: HashMap<String, Arc<Backbone>>,
+}
+
+/// A stage's weights, and their backbone.
+pub struct Stage {
+    /// What messages call the weights.
+    pub name: String,
+    /// Of their file.
+    pub sha256: String,
+    /// How they were made.
+    pub recipe: Recipe,
+    /// Their tensors.
+    pub params: Params,
+    /// What they were trained on top of.
+    pub backbone: Arc<Backbone>,
+}
+
+impl Stage {
+    /// Builds a network, and names the weights if they do not fit it.
+    pub fn build<T>(&self, build: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let (name, backbone) = (&self.name, &self.recipe.backbone);
+        build(self)
+            .map_err(|cause| Error::Invalid(format!("cannot load {name} on {backbone}: {cause}")))
+    }
+}
+
+impl Shelf {
+    /// Looks in each of `folders` in turn.
+    pub fn new(folders: Vec<PathBuf>, precision: Precision) -> Self {
+        Self {
+            folders,
+            precision,
+            backbones: HashMap::new(),
+        }
+    }
+
+    /// Refuses a folder that holds none of `stages`, which would be ignored without a word.
+    pub fn check(folder: &Path, stages: &[&str]) -> Result<()> {
+        let paths: Vec<_> = stages
+            .iter()
+            .map(|stage| weight_path(folder, stage))
+            .collect();
+        if paths.iter().any(|path| path.exists()) {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!(
+            "{}: no such file; the folder has no weights of this model's stages ({})",
+            paths[0].display(),
+            stages.join(", ")
+        )))
+    }
+
+    /// Reads the weights of `stage`, and downloads their backbone unless it is cached.
+    pub fn take(&mut self, stage: &str) -> Result<Stage> {
+        let mut paths = self.folders.iter().map(|folder| weight_path(folder, stage));
+        let (name, bytes) = match paths.find(|path| path.exists()) {
+            Some(path) => {
+                let name = path.display().to_string();
+                let bytes = std::fs::read(&path)
+                    .map_err(|cause| Error::Invalid(format!("{name}: {cause}")))?;
+                (name, bytes)
+            }
+            None => {
+                let missing = || {
+                    Error::Invalid(format!(
+                        "no weights of the stage {stage} are embedded; train it"
+                    ))
+                };
+                let (_, bytes) = EMBEDDED
+                    .iter()
+                    .find(|(name, _)| *name == stage)
+                    .ok_or_else(missing)?;
+                (format!("the embedded weights of {stage}"), bytes.to_vec())
+            }
+        };
+        let Weights {
+            about: recipe,
+            tensors,
+        } = Weights::from_bytes(&bytes, &name)?;
+        if recipe.stage != stage {
+            return Err(Error::Invalid(format!(
+                "{name}: these are weights of the stage {:?}",
+                recipe.stage
+            )));
+        }
+        let backbone = self.backbone(&recipe.backbone)?;
+        Ok(Stage {
+            name,
+            sha256: hearken_files::sha256_hex(&bytes),
+            params: Params::fixed(tensors, backbone.device())?,
+            recipe,
+            backbone,
+        })
+    }
+
+    fn backbone(&mut self, name: &str) -> Result<Arc<Backbone>> {
+        if !self.backbones.contains_key(name) {
+            let backbone = Backbone::fetch(name, self.precision, &hearken_nn::default_device()?)?;
+            self.backbones.insert(name.into(), Arc::new(backbone));
+        }
+        Ok(Arc::clone(&self.backbones[name]))
+    }
+}

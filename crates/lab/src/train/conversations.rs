@@ -1,0 +1,144 @@
+//! The conversations that a stage trains and validates on.
+
+use anyhow::{Result, ensure};
+use hearken::internals::Sentences;
+use hearken::internals::green::index::{Encode, library, turn_vectors};
+use hearken_dialogue::protocol::{Corpus, Dialogue, Protocol, Split, instances_of};
+use hearken_dialogue::{Conversation, ReadOptions, Turn, read_path};
+use serde::Serialize;
+
+use super::Source;
+use super::res_id::LABELS;
+use super::res_id::examples::Read;
+use crate::progress::note;
+
+/// Of a user's conversations, one in this many is held out for validation.
+const HELD_OUT: usize = 10;
+
+/// ESConv's, or a user's.
+pub(crate) struct Conversations {
+    pub train: Vec<Conversation>,
+    pub valid: Vec<Conversation>,
+    /// ESConv's problem type and emotion type for each of `train` and then of `valid`, as numbers.
+    labels: Option<Vec<[Option<u32>; 2]>>,
+}
+
+/// Conversations with their sentence vectors.
+pub(crate) struct Encoded {
+    pub train: Vec<Read>,
+    pub valid: Vec<Read>,
+    /// Each row of the reply library, as a conversation of two turns.
+    pub library: Vec<Read>,
+}
+
+impl Conversations {
+    pub(crate) fn read(source: &Source) -> Result<Self> {
+        match source {
+            Source::Data(folder) => Self::esconv(folder, Split::Valid),
+            Source::File(path) => {
+                let mut train = read_path(path, &ReadOptions::default())?;
+                train.retain(|conversation| {
+                    !instances_of(std::slice::from_ref(conversation)).is_empty()
+                });
+                ensure!(
+                    train.len() >= 2,
+                    "{}: training needs at least 2 conversations in which a supporter replies, and it has {}",
+                    path.display(),
+                    train.len()
+                );
+                let valid = train.split_off(train.len() - train.len().div_ceil(HELD_OUT));
+                Ok(Self {
+                    train,
+                    valid,
+                    labels: None,
+                })
+            }
+        }
+    }
+
+    /// ESConv's training split, with `held_out` of the protocol `liu` as `valid`.
+    pub(crate) fn esconv(folder: &std::path::Path, held_out: Split) -> Result<Self> {
+        let corpus = |split| Corpus::load(folder, Protocol::Liu, split);
+        let (train, valid) = (corpus(Split::Train)?, corpus(held_out)?);
+        let mut seen: [Vec<String>; 2] = Default::default();
+        let labels = |dialogue: &Dialogue| {
+            std::array::from_fn(|kind| {
+                let label = [&dialogue.problem_type, &dialogue.emotion_label][kind].as_ref()?;
+                if !seen[kind].contains(label) {
+                    seen[kind].push(label.clone());
+                }
+                seen[kind]
+                    .iter()
+                    .take(LABELS)
+                    .position(|seen| seen == label)
+                    .map(|place| place as u32)
+            })
+        };
+        let plain = |corpus: &Corpus| {
+            corpus
+                .dialogues()
+                .iter()
+                .map(|dialogue| dialogue.conversation.clone())
+                .collect()
+        };
+        Ok(Self {
+            labels: Some(
+                train
+                    .dialogues()
+                    .iter()
+                    .chain(valid.dialogues())
+                    .map(labels)
+                    .collect(),
+            ),
+            train: plain(&train),
+            valid: plain(&valid),
+        })
+    }
+
+    /// Whether they are a public data set's, so that what is derived from them may be cached.
+    pub(crate) fn are_public(&self) -> bool {
+        self.labels.is_some()
+    }
+
+    /// What tells these training conversations from any others.
+    pub(crate) fn identity(&self) -> impl Serialize + use<'_> {
+        let turns = self
+            .train
+            .iter()
+            .flat_map(|conversation| &conversation.turns);
+        turns
+            .map(|turn| (turn.role, turn.strategy, &turn.text))
+            .collect::<Vec<_>>()
+    }
+
+    pub(crate) fn encode(&self, sentences: &Sentences) -> Result<Encoded> {
+        note("encoding the conversations");
+        let public: Encode = &|texts| sentences.encode_public(texts);
+        let private: Encode = &|texts| sentences.encode(texts);
+        let mut labels = self.labels.iter().flatten().copied();
+        let mut read = |conversations: &[Conversation], encode: Encode| -> Result<Vec<Read>> {
+            let read = conversations
+                .iter()
+                .cloned()
+                .zip(turn_vectors(conversations, encode)?);
+            Ok(read
+                .map(|(conversation, vectors)| Read {
+                    conversation,
+                    vectors,
+                    labels: labels.next().unwrap_or_default(),
+                })
+                .collect())
+        };
+        let exchanges = library()?.into_iter().map(|row| {
+            let mut reply = Turn::supporter(row.reply);
+            reply.strategy = row.strategy;
+            Conversation::from_iter([Turn::seeker(row.seeker.unwrap_or_default()), reply])
+        });
+        let own = if self.are_public() { public } else { private };
+        Ok(Encoded {
+            train: read(&self.train, own)?,
+            valid: read(&self.valid, own)?,
+            library: read(&exchanges.collect::<Vec<_>>(), public)?,
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! The `res-id` stage, in three phases: the matcher, the quantiser and the generator. Only the last
+//! keeps checkpoints. The others are short, and a resumed run repeats them with the same result.
+
+pub(crate) mod examples;
+pub(crate) mod generator;
+mod k_means;
+mod losses;
+mod matcher;
+mod quantiser;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use hearken::internals::green::res_id::STAGE;
+use hearken::internals::green::res_id::encoders::ReplyEncoder;
+use hearken::internals::{Codes, Recipe, Sentences, Weights};
+use hearken_nn::{Dropout, Params, Storage, Tensors, Tuning};
+
+use super::conversations::Conversations;
+use super::{Options, Saving, Task, Usual, Validated, Validation, fit, fit_in_memory};
+use examples::{Items, examples};
+use generator::Generating;
+
+const USUAL: Usual = Usual {
+    stage: STAGE,
+    backbone: "sentence-transformers/all-MiniLM-L6-v2",
+    tuning: Tuning::Frozen,
+    epochs: 6.0,
+    batch_size: 16,
+    learning_rate: 2e-3,
+};
+const DROPOUT: f32 = 0.2;
+
+/// Trains ResID's networks for identifiers of this form, and returns the path of their weights.
+pub fn train(options: &Options, codes: Codes) -> Result<PathBuf> {
+    ensure!(
+        options.tuning.is_none(),
+        "res-id keeps its backbone frozen; leave out --rank and --full"
+    );
+    let conversations = Conversations::read(&options.source)?;
+    let recipe = Recipe {
+        res_id: Some(codes),
+        ..USUAL.recipe(options, &conversations.identity())?
+    };
+    let backbone = USUAL.backbone(options)?;
+    let device = backbone.device();
+    let read = conversations.encode(&Sentences::load(&backbone, &recipe.backbone)?)?;
+    let (train, valid) = (
+        examples(read.train.iter().chain(&read.library)),
+        examples(&read.valid),
+    );
+
+    // Later phases build on the tensors as they will be stored.
+    let stored = |tensors: Tensors| -> Result<Params> {
+        let bytes = Weights {
+            about: recipe.clone(),
+            tensors,
+        }
+        .to_bytes(Storage::Int8)?;
+        Ok(Params::fixed(
+            Weights::from_bytes(&bytes, STAGE)?.tensors,
+            device,
+        )?)
+    };
+    let matcher = stored(matcher::train(&train, &recipe, device)?)?;
+    let items = Items::of(&train);
+    let encoder = ReplyEncoder::new(&matcher, items.0[0].vector.len())?;
+    let matching = encoder.forward(
+        &items.utterances(device)?,
+        &items.strategies(),
+        &Dropout::off(),
+    )?;
+    let mut tensors = quantiser::train(&items, &matching, codes, &recipe)?;
+    tensors.extend(matcher.tensors());
+    let answering = stored(tensors)?;
+
+    let asking = Params::trainable(Tensors::new(), options.seed, device)?;
+    let task = Generating::new(&asking, &answering, codes, &train, &valid)?;
+    fit(&task, &asking, &recipe, options, &Saving::in_cache()?)
+}
+
+pub(super) const LABELS: usize = quantiser::LABELS;
