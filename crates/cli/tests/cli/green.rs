@@ -154,6 +154,34 @@ fn a_users_replies_take_the_librarys_place() {
 }
 
 #[test]
+fn an_index_of_format_1_opens_whole_under_other_weights_and_backbones() {
+    let sandbox = trained();
+    fs::create_dir(sandbox.path("index")).unwrap();
+    sandbox.write(
+        "index/index.safetensors",
+        include_bytes!("fixtures/index_v1.safetensors"),
+    );
+    let found = sandbox.run(SEARCH).json().remove(0);
+    let entries = found["exemplars"].as_array().unwrap();
+    let entry = entries
+        .iter()
+        .find(|entry| entry["text"] == "What was in it?")
+        .unwrap();
+    let fields = ["seeker", "strategy", "stressor", "feeling", "source"].map(|key| &entry[key]);
+    assert_eq!(entries.len(), 2);
+    assert_eq!(
+        fields,
+        [
+            "My kiln cracked.",
+            "question",
+            "broken tools",
+            "sad",
+            "approved"
+        ]
+    );
+}
+
+#[test]
 fn a_bad_list_or_index_is_named_and_nothing_is_lost() {
     let sandbox = trained();
     sandbox

@@ -98,11 +98,11 @@ pub fn parse_replies(text: &str, name: &str) -> Result<Replies, ReadError> {
 
 /// Whether keys or columns are those of a list of replies, given which of some names are `present`.
 pub(super) fn is_list(present: impl Fn(&[&str]) -> bool) -> bool {
-    let speaker = present(fields::ROLE);
     if present(REPLY) {
-        !(speaker && present(fields::TEXT))
+        // A list may well name each reply's author beside the message that it answers.
+        !(present(&["role", "speaker"]) && present(fields::TEXT))
     } else {
-        present(ANY_REPLY) && !speaker
+        present(ANY_REPLY) && !present(fields::ROLE)
     }
 }
 
@@ -120,7 +120,7 @@ fn parse(text: &str, options: &ReadOptions) -> Result<Replies, Fault> {
             .map(Replies::Conversations)
             .map_err(|fault| {
                 fault.noting(
-                    r#"it was read as conversations, since it has no column or key "reply""#,
+                    r#"it was read as conversations, not as a list with a column or key "reply""#,
                 )
             }),
     }

@@ -74,7 +74,7 @@ fn a_bad_row_is_named() {
             "line 2, reply 2: the reply should be a string",
         ),
         ("seeker,reply\n", "holds no replies"),
-        ("seeker,saying\nHi,Hello", "no column or key \"reply\""),
+        ("seeker,saying\nHi,Hello", "a column or key \"reply\""),
     ] {
         let message = parse_replies(text, "in").unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");

@@ -140,8 +140,9 @@ fn a_killed_run_resumes_to_exactly_the_same_weights() {
         "killed"
     );
     assert!(error(Centre::new(0).fit(folder.path(), false, None)).contains("add --resume"));
-    // Too few lives to start again from the beginning: 60 steps take 120.
-    let resumed = Centre::new(100);
+    // Too few lives to start again from the beginning: 60 steps take 120. The checkpoint is
+    // of step 10, or of step 9, which ended a pass, if saving was slow.
+    let resumed = Centre::new(102);
     let found = resumed.fit(folder.path(), true, None).unwrap();
     assert_eq!(
         values(&resumed.params.tensors()),

@@ -12,10 +12,10 @@ fn is_prose(table: &super::Table) -> bool {
 
 /// `None` if the text is not such a table.
 pub(in crate::read) fn read(text: &str) -> Result<Option<Vec<ListedReply>>, Fault> {
-    let table = super::find(text, |table| {
-        table.has_conversations() || (!is_prose(table) && is_list(|names| table.has(names)))
-    });
-    let Some(table) = table.filter(|table| !table.has_conversations()) else {
+    let lists = |table: &super::Table| !is_prose(table) && is_list(|names| table.has(names));
+    let Some(table) =
+        super::find(text, |table| table.has_conversations() || lists(table)).filter(lists)
+    else {
         return Ok(None);
     };
     let mut columns = [None; FIELDS.len()];

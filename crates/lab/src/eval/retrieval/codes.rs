@@ -15,8 +15,10 @@ use crate::train::res_id::examples::Items;
 const PARAPHRASES: &str = include_str!("../../../data/paraphrases.tsv");
 const LABELS: [&str; 3] = ["problem", "emotion", "strategy"];
 
-/// Each reply's identifier, and its [`LABELS`].
-fn identified(res_id: &ResId, items: &Items) -> Result<Vec<(Vec<u32>, [Option<u32>; 3])>> {
+/// A reply's identifier, and its [`LABELS`].
+type Identified = (Vec<u32>, [Option<u32>; 3]);
+
+fn identified(res_id: &ResId, items: &Items) -> Result<Vec<Identified>> {
     let replies: Vec<_> = items
         .0
         .iter()
