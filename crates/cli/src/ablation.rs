@@ -9,6 +9,8 @@ use crate::args::wrong_call;
 pub enum Part {
     /// Generative retrieval: exemplars, ResID's strategies, and the matcher's part in ranking
     ResId,
+    /// The same, except that nearest-neighbour search supplies exemplars
+    Codes,
     /// The balancing of the codebooks, for which ResID is trained again
     Sinkhorn,
     /// The commonsense inferences

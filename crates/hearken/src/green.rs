@@ -14,7 +14,7 @@ pub mod res_id;
 mod retriever;
 
 use hearken_dialogue::{Strategy, Turn};
-use hearken_nn::{Dropout, Init, Result};
+use hearken_nn::{Dropout, Error, Init, Result};
 
 use crate::baseline::{Decoding, Prepared};
 use crate::shelf::Shelf;
@@ -59,7 +59,11 @@ impl Green {
             let shares = stage
                 .params
                 .get(STRATEGY_SHARES, &[Strategy::ALL.len()], Init::Zeros)?;
-            let width = planner.retriever.sentences.width();
+            let sentences = &planner.retriever.sentences;
+if let Some(trained) = stage.recipe.sentences.as_ref().filter(|&name| name != sentences.name()) {
+    return Err(Error::Invalid(format!("they read the vectors of {trained}, and res-id gives those of {}; train the stage green again", sentences.name())));
+}
+let width = sentences.width();
             Fusion::load(
                 &stage.backbone,
                 &stage.params,
@@ -98,8 +102,11 @@ impl Green {
         }
         let mut memory = self.fusion.memory(&inputs, &Dropout::off())?;
 
-        let guided = self.planner.index.is_some();
-        let share = if guided { RES_ID_SHARE } else { 0.0 };
+        let share = if self.planner.generates {
+            RES_ID_SHARE
+        } else {
+            0.0
+        };
         let shift = inputs.iter().map(|input| {
             let usual = self.fusion.shares();
             let pairs = input.strategies.unwrap_or(usual).iter().zip(usual);

@@ -34,6 +34,9 @@ pub struct Recipe {
     /// The form of the identifiers, in weights of the stage `res-id`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub res_id: Option<Codes>,
+    /// The backbone whose sentence vectors they read, in weights of the stage `green`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sentences: Option<String>,
 }
 
 /// The form of a ResID.

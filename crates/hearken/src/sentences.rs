@@ -26,6 +26,7 @@ pub struct Sentences {
     tokenizer: Tokenizer,
     device: Device,
     name: String,
+    cached: bool,
 }
 
 impl Sentences {
@@ -36,6 +37,7 @@ impl Sentences {
             tokenizer: backbone.tokenizer()?,
             device: backbone.device().clone(),
             name: name.into(),
+            cached: backbone.is_usual(),
         })
     }
 
@@ -74,6 +76,9 @@ impl Sentences {
     /// [`Self::encode`] through a file in the cache folder, for public text that is read on every
     /// start. Never give it a person's messages. Without a usable cache it is only slower.
     pub fn encode_public(&self, texts: &[&str]) -> Result<Vectors> {
+        if !self.cached {
+            return self.encode(texts);
+        }
         let key = serde_json::json!([self.name, TOKENS, texts]).to_string();
         let file = format!(
             "{}.safetensors",

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use hearken::Inferences;
-use hearken::internals::green::commonsense::Commonsense;
+use hearken::internals::green::commonsense::{Commonsense, is_harmless};
 use hearken_files::{cache_dir, write_atomic};
 
 use crate::progress::Bar;
@@ -28,8 +28,11 @@ pub(crate) fn infer_all(
         None => None,
     };
     let kept = || {
-        path.iter()
-            .find_map(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok())
+        let mut kept: HashMap<String, Inferences> =
+            serde_json::from_slice(&std::fs::read(path.as_ref()?).ok()?).ok()?;
+        // The rules for harm may have grown since.
+        kept.retain(|_, inferences| is_harmless(inferences));
+        Some(kept)
     };
     let mut known: HashMap<String, Inferences> = kept().unwrap_or_default();
     let new: BTreeSet<_> = messages

@@ -20,6 +20,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use hearken_nn::{Precision, Tensor, Tensors, Tuning};
 
+use fit::make_folder;
 pub(crate) use fit::{Saving, fit, fit_in_memory};
 pub(crate) use optimiser::AdamW;
 pub(crate) use step::step;

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use hearken::internals::Setting;
-use hearken::{Conversation, Engine, ReplyOptions};
+use hearken::internals::green::commonsense::is_harmless;
+use hearken::internals::green::planner::Without;
+use hearken::{Conversation, Engine, Model, ReplyOptions, Turn};
 use hearken_dialogue::protocol::{Corpus, Protocol, Split};
 use hearken_lab::bench::perplexities_of;
 use hearken_lab::eval::green::training_passages;
@@ -39,6 +41,97 @@ fn the_benchmarks_index_holds_no_validation_or_test_dialogue() {
                 .iter()
                 .all(|dialogue| !indexed.contains(&dialogue.conversation.id))
         );
+    }
+}
+
+#[test]
+#[ignore = "downloads bart-base and MiniLM"]
+fn the_embedded_green_knows_what_a_message_is_about() {
+    let engine = Engine::builder().model(Model::Green).load().unwrap();
+    let mut options = ReplyOptions::default();
+    options.max_tokens = Some(1);
+    let knowledge = |text| {
+        engine
+            .reply(&Conversation::from_iter([Turn::seeker(text)]), &options)
+            .unwrap()
+            .knowledge
+    };
+    for (text, stressor, wanted) in [
+        (
+            "I got fired on Monday and I have no idea what comes next",
+            "losing a job",
+            "job",
+        ),
+        (
+            "I lie awake until four every night",
+            "trouble sleeping",
+            "sleep",
+        ),
+    ] {
+        let found = knowledge(text);
+        assert_eq!(found.stressor.unwrap(), stressor);
+        assert!(
+            found
+                .commonsense
+                .want
+                .iter()
+                .any(|want| want.contains(wanted)),
+            "{:?}",
+            found.commonsense
+        );
+    }
+    // Equation 10 gives five of each, also where the likeliest would mention harm.
+    for text in ["Goodbye!", "Called it quits"] {
+        let found = knowledge(text).commonsense;
+        assert!(
+            is_harmless(&found) && found.by_relation().all(|(_, list)| list.len() == 5),
+            "{found:?}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs HEARKEN_DATA, bart-base and MiniLM"]
+fn equation_15_decodes_from_each_source() {
+    let corpus = Corpus::load(&data(), Protocol::Liu, Split::Valid).unwrap();
+    let instances = spread(&corpus.instances(), Some(6));
+    let mut options = ReplyOptions::default();
+    options.max_tokens = Some(1);
+    let perplexity = |without| {
+        let engine = Engine::builder()
+            .model(Model::Green)
+            .ablation(without, None)
+            .load()
+            .unwrap();
+        evaluate(&engine, &instances, &options, true)
+            .unwrap()
+            .1
+            .ppl_given_strategy
+            .unwrap()
+    };
+    let none = Without {
+        res_id: true,
+        codes: false,
+        commonsense: true,
+        heal: true,
+    };
+    let bare = perplexity(none);
+    for with_one in [
+        Without {
+            res_id: false,
+            ..none
+        },
+        Without {
+            commonsense: false,
+            ..none
+        },
+        Without {
+            heal: false,
+            ..none
+        },
+    ] {
+        let change = (perplexity(with_one) / bare).ln().abs();
+        assert!(change > 0.0 && change < 0.1, "{with_one:?}: {change}");
     }
 }
 

@@ -16,6 +16,7 @@ pub struct Backbone {
     folder: PathBuf,
     checkpoint: Arc<Checkpoint>,
     precision: Precision,
+    from_hub: bool,
     device: Device,
     tensors: Mutex<HashMap<String, Tensor>>,
     matrices: Mutex<HashMap<String, Arc<Frozen>>>,
@@ -24,7 +25,11 @@ pub struct Backbone {
 impl Backbone {
     /// Opens a folder, or a hub model by name, which is downloaded unless it is cached.
     pub fn fetch(name: &str, precision: Precision, device: &Device) -> Result<Self> {
-        Self::open(hearken_files::hub::model_folder(name)?, precision, device)
+        let opened = Self::open(hearken_files::hub::model_folder(name)?, precision, device)?;
+        Ok(Self {
+            from_hub: !std::path::Path::new(name).exists(),
+            ..opened
+        })
     }
 
     /// Opens a folder that holds `config.json` and `model.safetensors`.
@@ -33,6 +38,7 @@ impl Backbone {
             checkpoint: Arc::new(Checkpoint::open(&folder.join("model.safetensors"))?),
             folder,
             precision,
+            from_hub: false,
             device: device.clone(),
             tensors: Mutex::default(),
             matrices: Mutex::default(),
@@ -41,6 +47,12 @@ impl Backbone {
 
     pub(crate) fn precision(&self) -> Precision {
         self.precision
+    }
+
+    /// Whether it was fetched by a hub name and is held in 8 bits, so that what it computes can be
+    /// cached under that name.
+    pub fn is_usual(&self) -> bool {
+        self.from_hub && self.precision == Precision::Int8
     }
 
     /// Where its tensors live.

@@ -124,6 +124,13 @@ impl Args {
         if let Some((option, _)) = ignored.iter().find(|(_, ignored)| *ignored) {
             return Err(wrong_call(format!("{option} has no effect on this task")));
         }
+        let retrieves =
+            self.task == Task::Retrieval || (replies && self.engine.model == Model::Green);
+        if retrieves && self.split == Split::Train {
+            return Err(wrong_call(
+                "a training turn would retrieve its own reply; choose --split valid or test",
+            ));
+        }
         match self.task {
             Task::Retrieval => self.ablation.allow_only(&[Part::Sinkhorn], "this task"),
             _ if !replies => self.ablation.allow_only(&[], "this task"),
@@ -146,6 +153,7 @@ impl Args {
     fn load(&self, data: &Path, instances: &[Instance]) -> Result<Engine> {
         let without = Without {
             res_id: self.ablation.lacks(Part::ResId),
+            codes: self.ablation.lacks(Part::Codes),
             commonsense: self.ablation.lacks(Part::Commonsense),
             heal: self.ablation.lacks(Part::Heal),
         };

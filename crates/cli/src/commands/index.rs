@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use hearken::Turn;
 use hearken::internals::green::Retriever;
-use hearken::internals::green::index::{Encode, Index, Passage, index_path};
+use hearken::internals::green::index::{Encode, Index, MAX_BYTES, Passage, index_path};
 use hearken_dialogue::{ReadOptions, Replies, read_replies};
 use hearken_lab::progress::Bar;
 use serde_json::json;
@@ -132,6 +132,14 @@ fn passages(replies: Replies, file: &Path, retriever: &Retriever) -> Result<Vec<
         &name
     };
     let encode: Encode = &|texts| {
+        if texts.iter().map(|text| text.len()).sum::<usize>() > MAX_BYTES {
+            let cause = format!(
+                "{}: an index holds at most {} MB of text",
+                file.display(),
+                MAX_BYTES / 1_000_000
+            );
+            return Err(hearken_nn::Error::Invalid(cause));
+        }
         let (bar, mut vectors) = (Bar::new("indexing"), Vec::new());
         for chunk in texts.chunks(CHUNK) {
             vectors.extend(retriever.sentences.encode(chunk)?);

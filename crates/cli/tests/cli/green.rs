@@ -135,6 +135,19 @@ fn a_users_replies_take_the_librarys_place() {
             .contains("0 replies were added, and 2 were")
     );
 
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        assert_eq!(
+            fs::metadata(sandbox.path("index/index.safetensors"))
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o077,
+            0
+        );
+    }
+
     // Other weights, whose identifiers are shorter, still open all of it.
     sandbox
         .run(&format!("{RES_ID} --code-length 2 --without sinkhorn"))
@@ -151,6 +164,13 @@ fn a_users_replies_take_the_librarys_place() {
             .iter()
             .all(|(_, id)| id.as_array().unwrap().len() == 2)
     );
+
+    sandbox
+        .run(&RES_ID.replace("tests/tiny-bert", "other/tiny-bert"))
+        .succeeds();
+    sandbox
+        .run(&format!("{REPLY} --text kiln"))
+        .fails(1, &["other/tiny-bert", "train the stage green again"]);
 }
 
 #[test]
@@ -229,6 +249,9 @@ fn an_option_that_would_be_ignored_is_refused() {
     sandbox
         .run("eval commonsense --out rows")
         .fails(2, &["--out has no effect"]);
+    sandbox
+        .run("eval liu --model green --split train")
+        .fails(2, &["its own reply"]);
     sandbox
         .run("train green --code-length 2")
         .fails(2, &["no effect"]);

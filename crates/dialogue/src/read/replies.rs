@@ -7,16 +7,9 @@ use crate::normalize::tidy;
 use crate::{Conversation, Strategy};
 
 /// Names that mark a list of replies.
-pub(super) const REPLY: &[&str] = &["reply", "response", "answer", "approvedreply"];
-/// With those, names that hold the reply where nothing names a speaker.
-pub(super) const ANY_REPLY: &[&str] = &[
-    "reply",
-    "response",
-    "answer",
-    "approvedreply",
-    "text",
-    "content",
-];
+const REPLY: &[&str] = &["reply", "response", "answer", "approvedreply"];
+/// Names for the reply where none of those is present, and otherwise for the seeker's line.
+const TEXT: &[&str] = &["text", "content"];
 const SEEKER: &[&str] = &[
     "seeker",
     "seekerline",
@@ -30,16 +23,26 @@ const SEEKER: &[&str] = &[
     "query",
     "context",
     "input",
+    "text",
+    "content",
 ];
 
-/// The names of each field, in the order that [`ListedReply::new`] takes them.
-pub(super) const FIELDS: [&[&str]; 5] = [
-    ANY_REPLY,
-    SEEKER,
-    fields::STRATEGY,
-    &["stressor", "topic"],
-    &["feeling", "emotion"],
-];
+/// The names of each field, in the order that [`ListedReply::new`] takes them, given which of some
+/// names are `present`.
+pub(super) fn field_names(present: impl Fn(&[&str]) -> bool) -> [&'static [&'static str]; 5] {
+    let (reply, seeker) = if present(REPLY) {
+        (REPLY, SEEKER)
+    } else {
+        (TEXT, &SEEKER[..SEEKER.len() - TEXT.len()])
+    };
+    [
+        reply,
+        seeker,
+        fields::STRATEGY,
+        &["stressor", "topic"],
+        &["feeling", "emotion"],
+    ]
+}
 
 /// One row of a list of replies.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -102,7 +105,7 @@ pub(super) fn is_list(present: impl Fn(&[&str]) -> bool) -> bool {
         // A list may well name each reply's author beside the message that it answers.
         !(present(&["role", "speaker"]) && present(fields::TEXT))
     } else {
-        present(ANY_REPLY) && !present(fields::ROLE)
+        present(TEXT) && !present(fields::ROLE)
     }
 }
 

@@ -33,12 +33,16 @@ fn every_form_gives_the_same_list() {
     for text in [
         "seeker,reply,strategy,stressor,feeling\nMy kiln cracked,\"Oh no, when?\",question,broken tools,sad\n,Go on.,,,",
         "Our replies\n\nResponse;Message;Strategy;Topic;Emotion;Author\nOh no, when?;My kiln cracked;QUESTION;broken tools;sad;A\n;;;;;\nGo on.;;;;;B",
-        &format!("{first}\n\n{{\"text\": \"Go on.\", \"seeker\": null}}"),
+        &format!("{first}\n\n{{\"reply\": \"Go on.\", \"seeker\": null}}"),
         &format!("[{first}, {{\"reply\": \" Go on. \"}}]"),
     ] {
         assert_eq!(list(text), expected, "{text}");
     }
     assert_eq!(list("text\nGo on."), [bare("Go on.")]);
+    assert_eq!(
+        list("text,response\nHi,Go on.")[0].seeker.as_deref(),
+        Some("Hi")
+    );
 }
 
 #[test]
@@ -72,6 +76,10 @@ fn a_bad_row_is_named() {
         (
             "{\"reply\": \"Hello\"}\n{\"reply\": [1]}",
             "line 2, reply 2: the reply should be a string",
+        ),
+        (
+            "{\"text\": \"Hi\", \"response\": \"Hello\"}\n{\"text\": \"Bye\"}",
+            "reply 2: the reply is missing",
         ),
         ("seeker,reply\n", "holds no replies"),
         ("seeker,saying\nHi,Hello", "a column or key \"reply\""),

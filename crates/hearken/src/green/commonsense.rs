@@ -15,6 +15,7 @@ use hearken_nn::{
 use rayon::prelude::*;
 
 use crate::Inferences;
+use crate::guard::mentions_harm;
 use crate::shelf::Shelf;
 use crate::text::{ending, spaced};
 
@@ -28,6 +29,8 @@ pub const RELATIONS: [&str; 4] = ["intent", "need", "effect", "want"];
 pub const MAX_INFERENCE_TOKENS: usize = 7;
 
 const INFERENCES: usize = 5;
+/// The beams of a second search, where the first found an inference that mentions harm.
+const SPARE_BEAMS: usize = 16;
 /// It reads this many tokens, from the end of a text.
 const TEXT_TOKENS: usize = 56;
 /// Texts whose searches share a batch.
@@ -56,6 +59,14 @@ pub struct Tail<'a> {
 pub fn tokens(tokenizer: &Tokenizer, text: &str) -> Result<Vec<u32>> {
     let mut tokens = tokenizer.encode(&spaced(ending(text)))?;
     Ok(tokens.split_off(tokens.len().saturating_sub(TEXT_TOKENS)))
+}
+
+/// Whether no inference mentions harm.
+pub fn is_harmless(inferences: &Inferences) -> bool {
+    inferences
+        .by_relation()
+        .flat_map(|(_, list)| list)
+        .all(|inference| !mentions_harm(inference))
 }
 
 impl Commonsense {
@@ -98,13 +109,13 @@ impl Commonsense {
                 &vocabulary,
             )?;
             Ok(Self {
-                sha256: Some(stage.sha256.clone()),
+                sha256: Some(stage.sha256.clone()).filter(|_| stage.backbone.is_usual()),
                 ..network
             })
         })
     }
 
-    /// The hash of its weight file, if it came from one.
+    /// The hash of its weight file, where that alone determines its inferences.
     pub fn sha256(&self) -> Option<&str> {
         self.sha256.as_deref()
     }
@@ -150,13 +161,33 @@ impl Commonsense {
         self.bart.lm_head().losses(&states, &next)
     }
 
-    /// The five likeliest inferences of each relation, for each text.
+    /// The five likeliest inferences of each relation, for each text. None mentions harm: it was
+    /// trained on no such inference, but can put one together from harmless words.
     pub fn infer(&self, texts: &[&str]) -> Result<Vec<Inferences>> {
-        let parts = texts.par_chunks(TOGETHER).map(|texts| self.search(texts));
-        Ok(on_pool(|| parts.collect::<Result<Vec<_>>>())?.concat())
+        let parts = texts
+            .par_chunks(TOGETHER)
+            .map(|texts| self.search(texts, INFERENCES));
+        let found = on_pool(|| parts.collect::<Result<Vec<_>>>())?.concat();
+        let screened = |(found, text): (Inferences, &&str)| {
+            if is_harmless(&found) {
+                return Ok(found);
+            }
+            let mut found = self.search(&[text], SPARE_BEAMS)?.remove(0);
+            for list in [
+                &mut found.intent,
+                &mut found.need,
+                &mut found.effect,
+                &mut found.want,
+            ] {
+                list.retain(|inference| !mentions_harm(inference));
+                list.truncate(INFERENCES);
+            }
+            Ok(found)
+        };
+        found.into_iter().zip(texts).map(screened).collect()
     }
 
-    fn search(&self, texts: &[&str]) -> Result<Vec<Inferences>> {
+    fn search(&self, texts: &[&str], beams: usize) -> Result<Vec<Inferences>> {
         let heads = texts.iter().map(|text| tokens(&self.tokenizer, text));
         let heads = heads.collect::<Result<Vec<_>>>()?;
         let heads: Vec<_> = heads.iter().map(Vec::as_slice).collect();
@@ -177,7 +208,7 @@ impl Commonsense {
                 stop: stop.token,
                 count: 1,
             };
-            BeamSearch::new(self, prompt, INFERENCES, not_empty, stop)
+            BeamSearch::new(self, prompt, beams, not_empty, stop)
         };
         let searches = (caches.iter())
             .flat_map(|cache| (0..RELATIONS.len()).map(move |relation| (cache, relation)))

@@ -17,7 +17,7 @@ use super::res_id::ResId;
 use super::res_id::encoders::Queries;
 use crate::Exemplar;
 use crate::vectors::{highest, matrix, products};
-pub use file::index_path;
+pub use file::{MAX_BYTES, index_path};
 pub use passage::{Encode, LIBRARY, Passage, Record, library, turn_vectors};
 use trie::{InIndex, Trie};
 
@@ -219,12 +219,15 @@ impl Index {
         Ok(&self.entries[highest(&scores(query, &self.matching, &self.topics)?, 1)[0]])
     }
 
-    /// The entry whose topic is nearest to the query's context, by sentence vectors alone.
-    pub fn nearest_topic(&self, query: &Queries) -> Result<&Entry> {
+    /// The `count` entries whose topics are nearest to the query's context, by sentence vectors alone.
+    pub fn nearest_topics(&self, query: &Queries, count: usize) -> Result<Vec<&Entry>> {
         let scores: Vec<f32> = products(&self.topics, &query.contexts)?
             .squeeze(1)?
             .to_vec1()?;
-        Ok(&self.entries[highest(&scores, 1)[0]])
+        Ok(highest(&scores, count)
+            .into_iter()
+            .map(|entry| &self.entries[entry])
+            .collect())
     }
 }
 

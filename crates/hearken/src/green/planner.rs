@@ -8,7 +8,7 @@ use hearken_nn::{Dropout, Result, Tensor};
 
 use super::commonsense::Commonsense;
 use super::heal::{Graph, Subgraph};
-use super::index::{Entry, Index, LIBRARY, Passage};
+use super::index::{Entry, Index, LIBRARY};
 use super::query::{expanded, expanded_vector, last_message};
 use super::res_id::encoders::Queries;
 use super::retriever::Retriever;
@@ -35,6 +35,8 @@ pub struct Sources {
 pub struct Without {
     /// Exemplars, ResID's strategies, and the matcher's part in ranking.
     pub res_id: bool,
+    /// The same, except that nearest-neighbour search supplies exemplars.
+    pub codes: bool,
     /// The inferences, for the decoder and for the graph's query.
     pub commonsense: bool,
     /// The graph.
@@ -63,6 +65,8 @@ pub struct Planner {
     pub inferred: HashMap<String, Inferences>,
     /// The distress-management graph.
     pub graph: Option<Graph>,
+    /// Whether ResID is used, rather than nothing or nearest-neighbour search.
+    pub(super) generates: bool,
 }
 
 /// What was found for one reply, as its explanation.
@@ -97,18 +101,8 @@ pub fn graph(
         (Some(folder), _) => {
             Graph::read(folder, &retriever.library()?, &public, sentences.device())
         }
-        (None, Some(index)) => {
-            let passages: Vec<Passage> = index.passages()?;
-            Graph::of_passages(
-                "index",
-                &passages,
-                &|texts| sentences.encode(texts),
-                sentences.device(),
-            )
-        }
-        (None, None) => {
-            Graph::of_passages(LIBRARY, &retriever.library()?, &public, sentences.device())
-        }
+        (None, Some(index)) => Graph::of_passages("index", &index.passages()?, sentences.device()),
+        (None, None) => Graph::of_passages(LIBRARY, &retriever.library()?, sentences.device()),
     }
 }
 
@@ -131,6 +125,7 @@ impl Planner {
             commonsense,
             inferred: HashMap::new(),
             graph,
+            generates: !(without.res_id || without.codes),
         })
     }
 
@@ -147,10 +142,13 @@ impl Planner {
         let nodes = self.nodes(&messages, &inferences, &queries)?;
         let plan = |(row, (turns, inferences)): (usize, (Vec<Turn>, Inferences))| {
             let query = queries.row(row)?;
-            let exemplars = self
-                .index
-                .as_ref()
-                .map(|index| index.retrieve(res_id, &query, EXEMPLARS, |_| false));
+            let exemplars = self.index.as_ref().map(|index| {
+                if self.generates {
+                    index.retrieve(res_id, &query, EXEMPLARS, |_| false)
+                } else {
+                    index.nearest_topics(&query, EXEMPLARS)
+                }
+            });
             let exemplars = exemplars.transpose()?.unwrap_or_default();
             Ok(Plan {
                 turns,
@@ -159,8 +157,7 @@ impl Planner {
                     ..knowledge(&exemplars, inferences, &nodes[row])
                 },
                 res_id: self
-                    .index
-                    .is_some()
+                    .generates
                     .then(|| (strategies[row].clone(), query.matching)),
             })
         };

@@ -22,6 +22,8 @@ pub const STAGE: &str = "res-id";
 /// the strategy's level.
 pub const CODE_STRATEGIES: &str = "quantiser.strategies";
 
+/// No strategy is less likely than this at any code. Storage rounds small shares to zero.
+const LEAST_SHARE: f64 = 1e-4;
 /// Not a code: it opens a search, and never ends one.
 const NO_CODE: u32 = u32::MAX;
 
@@ -51,7 +53,8 @@ impl ResId {
             reply: ReplyEncoder::new(answering, width)?,
             classifier: Classifier::new(answering, width)?,
             latent: Latent::new(answering, width, true)?,
-            code_strategies: answering.get(CODE_STRATEGIES, &table, Init::Zeros)?,
+            code_strategies: (answering.get(CODE_STRATEGIES, &table, Init::Zeros)?)
+                .affine(1.0 - Strategy::ALL.len() as f64 * LEAST_SHARE, LEAST_SHARE)?,
             device: answering.device().clone(),
             codebooks,
             codes,

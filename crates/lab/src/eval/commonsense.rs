@@ -127,7 +127,7 @@ pub fn commonsense(
         sets.iter()
             .flat_map(|(_, cases)| *cases)
             .map(|case| case.head.clone()),
-        true,
+        peer.is_none(),
     )?;
     let ours = |case: &Case| {
         let inferences: &Inferences = &known[&case.head];

@@ -8,7 +8,7 @@ use hearken::Engine;
 use hearken::internals::green::index::{Encode, Index, Passage};
 use hearken::internals::green::query::last_message;
 use hearken::internals::green::{Retriever, res_id};
-use hearken::internals::{Codes, Speaker, weight_path};
+use hearken::internals::{Codes, Shelf, Speaker, weight_path};
 use hearken_dialogue::protocol::{Instance, Split};
 use hearken_nn::Precision;
 
@@ -80,9 +80,12 @@ pub fn variant(codes: Codes, data: &Path) -> Result<PathBuf> {
         size,
         sinkhorn,
     } = codes;
+    // The embedded weights change whenever their recipe or their data does.
+    let usual = Shelf::new(Vec::new(), Precision::Int8)
+        .take(res_id::STAGE)?
+        .sha256;
     let name = format!(
-        "{}-{length}x{size}{}",
-        env!("CARGO_PKG_VERSION"),
+        "{usual:.16}-{length}x{size}{}",
         if sinkhorn { "" } else { "-unbalanced" }
     );
     let folder = hearken_files::cache_dir()?.join("res-id").join(name);

@@ -154,7 +154,9 @@ fn searches<'a>(
             Ok(index.retrieve(res_id, query, 1, |_| false)?[0])
         })?,
         measure("nearest_by_matcher", &|query| index.best_match(query))?,
-        measure("nearest_by_topic", &|query| index.nearest_topic(query))?,
+        measure("nearest_by_topic", &|query| {
+            Ok(index.nearest_topics(query, 1)?[0])
+        })?,
     ])
 }
 

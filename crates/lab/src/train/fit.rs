@@ -29,6 +29,12 @@ impl Saving {
     }
 }
 
+/// Makes `folder` if it is missing, and returns its full path.
+pub(super) fn make_folder(folder: &Path) -> Result<PathBuf> {
+    let made = std::fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
+    made.with_context(|| format!("{}: cannot make this folder", folder.display()))
+}
+
 /// Trains `params` on `task`. After each pass and at the end it validates the weights as they would
 /// be stored, and writes them if they are the best so far. Returns the path of the weights.
 pub(crate) fn fit(
@@ -38,9 +44,7 @@ pub(crate) fn fit(
     options: &Options,
     saving: &Saving,
 ) -> Result<PathBuf> {
-    let out = std::fs::create_dir_all(&options.out)
-        .and_then(|()| options.out.canonicalize())
-        .with_context(|| format!("{}: cannot make this folder", options.out.display()))?;
+    let out = make_folder(&options.out)?;
     let path = weight_path(&options.out, &recipe.stage);
     let checkpoint = Checkpoint::new(&saving.folder, recipe, &out)?;
     let mut optimiser = AdamW::new(params.tensors())?;

@@ -12,13 +12,13 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use hearken::internals::green::STAGE;
 use hearken::internals::green::fusion::{Fusion, Input, STRATEGY_SHARES, pieces};
-use hearken::internals::{Shelf, baseline};
+use hearken::internals::{Recipe, Shelf, baseline};
 use hearken_dialogue::Strategy;
 use hearken_dialogue::protocol::{Instance, instances_of};
 use hearken_nn::{Backbone, Dropout, Params, Tensor, Tensors, Tuning};
 
 use super::replies::{Example, examples, loss, validation};
-use super::{Options, Saving, Task, Usual, Validated, Validation, fit};
+use super::{Options, Saving, Task, Usual, Validated, Validation, fit, make_folder};
 use crate::progress::note;
 use plans::Plan;
 use prepare::{Planned, prepare};
@@ -35,6 +35,8 @@ pub fn train(options: &Options) -> Result<PathBuf> {
         options.backbone.is_none() && options.tuning.is_none(),
         "green takes its backbone and rank from the baseline; give those options to `train baseline`, with the same --out"
     );
+    // Planning takes long, so this is not left to `fit`.
+    make_folder(&options.out)?;
     let mut shelf = Shelf::new(vec![options.out.clone()], options.precision);
     let start = shelf.take(baseline::STAGE)?;
     note(&format!("starting from {}", start.name));
@@ -79,7 +81,10 @@ pub fn train(options: &Options) -> Result<PathBuf> {
         .iter()
         .map(|plan| pieces(&plan.knowledge))
         .collect();
-    let recipe = usual.recipe(options, &(&start.sha256, examples, knowledge))?;
+    let recipe = Recipe {
+        sentences: Some(prepared.sentences.clone()),
+        ..usual.recipe(options, &(&start.sha256, examples, knowledge))?
+    };
     fit(&task, &params, &recipe, options, &Saving::in_cache()?)
 }
 

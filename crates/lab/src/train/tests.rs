@@ -117,6 +117,7 @@ fn recipe() -> Recipe {
         learning_rate: 0.8,
         steps: 0,
         res_id: None,
+        sentences: None,
     }
 }
 

@@ -51,6 +51,7 @@ impl Usual<'_> {
             learning_rate: options.learning_rate.unwrap_or(usual_rate),
             steps: 0,
             res_id: None,
+            sentences: None,
         })
     }
 }

@@ -3,7 +3,7 @@
 use super::MESSAGES;
 use super::node::{self, Node};
 use crate::read::Fault;
-use crate::read::replies::{FIELDS, ListedReply, is_list};
+use crate::read::replies::{ListedReply, field_names, is_list};
 
 /// `None` if the first object is not such a reply.
 pub(in crate::read) fn read(text: &str) -> Result<Option<Vec<ListedReply>>, Fault> {
@@ -17,11 +17,14 @@ pub(in crate::read) fn read(text: &str) -> Result<Option<Vec<ListedReply>>, Faul
         });
     }
     let first = nodes.first().and_then(|node| node.object("a reply").ok());
-    if !first.is_some_and(|first| !first.has(MESSAGES) && is_list(|names| first.has(names))) {
+    let Some(first) =
+        first.filter(|first| !first.has(MESSAGES) && is_list(|names| first.has(names)))
+    else {
         return Ok(None);
-    }
+    };
+    let fields = field_names(|names| first.has(names));
     let placed = |(node, number): (Node, usize)| {
-        reply(node).map_err(|fault| node.locate(fault).at("reply", number))
+        reply(node, fields).map_err(|fault| node.locate(fault).at("reply", number))
     };
     nodes
         .into_iter()
@@ -31,10 +34,10 @@ pub(in crate::read) fn read(text: &str) -> Result<Option<Vec<ListedReply>>, Faul
         .map(Some)
 }
 
-fn reply(node: Node) -> Result<ListedReply, Fault> {
+fn reply(node: Node, fields: [&[&str]; 5]) -> Result<ListedReply, Fault> {
     let object = node.object("a reply")?;
-    let mut texts: [String; FIELDS.len()] = Default::default();
-    for (text, names) in texts.iter_mut().zip(FIELDS) {
+    let mut texts: [String; 5] = Default::default();
+    for (text, names) in texts.iter_mut().zip(fields) {
         *text = object
             .text(names, &format!("the {}", names[0]))?
             .unwrap_or_default();

@@ -3,7 +3,7 @@
 use super::messages::check_width;
 use super::rows;
 use crate::read::Fault;
-use crate::read::replies::{FIELDS, ListedReply, is_list};
+use crate::read::replies::{ListedReply, field_names, is_list};
 
 /// Whether the header is a transcript's line, such as `Noor: Did you write, text, or call?`.
 fn is_prose(table: &super::Table) -> bool {
@@ -18,8 +18,11 @@ pub(in crate::read) fn read(text: &str) -> Result<Option<Vec<ListedReply>>, Faul
     else {
         return Ok(None);
     };
-    let mut columns = [None; FIELDS.len()];
-    for (column, names) in columns.iter_mut().zip(FIELDS) {
+    let mut columns = [None; 5];
+    for (column, names) in columns
+        .iter_mut()
+        .zip(field_names(|names| table.has(names)))
+    {
         *column = table.column(names)?;
     }
     let mut replies = Vec::new();

@@ -5,18 +5,13 @@ use std::collections::BTreeMap;
 use hearken_nn::{Device, Result};
 
 use super::{Graph, Nodes, commonest};
-use crate::green::index::{Encode, Passage};
+use crate::green::index::Passage;
 use crate::vectors::{blend, normalised};
 
 impl Graph {
-    /// Each passage that has a stressor gives a response, and its seeker's line an expectation. A
-    /// stressor's vector is the mean of its lines'.
-    pub fn of_passages(
-        name: &'static str,
-        passages: &[Passage],
-        encode: Encode,
-        device: &Device,
-    ) -> Result<Self> {
+    /// Each passage that has a stressor gives a response, and its seeker's line an expectation. An
+    /// expectation's vector is its passage's topic, and a stressor's the mean of those.
+    pub fn of_passages(name: &'static str, passages: &[Passage], device: &Device) -> Result<Self> {
         let passages: Vec<_> = passages
             .iter()
             .filter(|passage| passage.record.stressor.is_some())
@@ -29,7 +24,10 @@ impl Graph {
             members.entry(stressor).or_default().push(node);
             lines.push(record.seeker.as_deref().unwrap_or(stressor));
         }
-        let line_vectors = encode(&lines)?;
+        let line_vectors: Vec<_> = passages
+            .iter()
+            .map(|passage| passage.topic.clone())
+            .collect();
         let mean = |nodes: &Vec<usize>| {
             let zero = vec![0.0; line_vectors[0].len()];
             normalised(

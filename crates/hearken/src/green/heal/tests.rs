@@ -12,7 +12,7 @@ use crate::vectors::normalised;
 fn encode(texts: &[&str]) -> Result<Vec<Vec<f32>>> {
     let vector = |text: &&str| {
         normalised(
-            ["kiln", "ferry", "how", "tea"]
+            ["kiln", "ferry", "how", "tea", "owl"]
                 .map(|word| text.matches(word).count() as f32)
                 .into(),
         )
@@ -48,7 +48,7 @@ fn find<'a>(graph: &'a Graph, query: &str, context: &str, withheld: &str) -> Sub
 
 #[test]
 fn edges_are_followed_and_responses_filtered() {
-    let graph = Graph::of_passages("index", &passages(), &encode, &Device::Cpu).unwrap();
+    let graph = Graph::of_passages("index", &passages(), &Device::Cpu).unwrap();
     let expected = Subgraph {
         stressor: Some("pots"),
         affective_state: Some("sad"),
@@ -65,7 +65,7 @@ fn edges_are_followed_and_responses_filtered() {
         None,
         "it has to fit the context too"
     );
-    assert_eq!(find(&graph, "tea", "tea", ""), Subgraph::default());
+    assert_eq!(find(&graph, "owl", "owl", ""), Subgraph::default());
 }
 
 fn write(folder: &Path, kind: &str, name: &str, list: Value) {

@@ -11,7 +11,7 @@ use crate::green::res_id::features::topic;
 
 const FORMAT: u32 = 1;
 /// The entries lie in the header of a safetensors file, which holds 100 MB.
-const MAX_BYTES: usize = 80_000_000;
+pub const MAX_BYTES: usize = 80_000_000;
 
 #[derive(Serialize, Deserialize)]
 struct About<E> {
@@ -52,11 +52,13 @@ impl Index {
             ("replies".into(), self.vectors.clone()),
             ("topics".into(), self.topics.clone()),
         ];
-        WeightFile {
+        let bytes = WeightFile {
             about,
             tensors: tensors.into(),
         }
-        .write(&path, Storage::Int8)
+        .to_bytes(Storage::Int8)?;
+        // It may hold what people said in private.
+        Ok(hearken_files::write_private(&path, &bytes)?)
     }
 
     /// Reads the index in `folder`. If other weights made it, its replies get new identifiers, in

@@ -39,6 +39,8 @@ pub(super) struct Prepared {
     pub vectors: HashMap<String, Vec<f32>>,
     /// The size of one.
     pub width: usize,
+    /// The backbone that made them.
+    pub sentences: String,
 }
 
 pub(super) fn prepare(shelf: &mut Shelf, options: &Options) -> Result<Prepared> {
@@ -172,5 +174,6 @@ pub(super) fn prepare(shelf: &mut Shelf, options: &Options) -> Result<Prepared> 
         valid,
         vectors,
         width: retriever.sentences.width(),
+        sentences: retriever.sentences.name().into(),
     })
 }

@@ -83,8 +83,7 @@ fn no_reply_retrieves_from_its_own_conversation() {
             library_passages(2),
         ]
         .map(|passages| {
-            let graph =
-                Graph::of_passages("library", &library_passages(2), &encode, &Device::Cpu).unwrap();
+            let graph = Graph::of_passages("library", &library_passages(2), &Device::Cpu).unwrap();
             (Index::new(passages, &res_id).unwrap(), graph)
         }),
     );
