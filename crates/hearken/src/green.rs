@@ -30,19 +30,19 @@ pub const STAGES: &[&str] = &[STAGE, res_id::STAGE, commonsense::STAGE];
 
 /// The decoding of the published figures. It and the weights below were chosen on validation.
 pub(crate) const DECODING: Decoding = Decoding {
-    temperature: 0.8,
+    temperature: 0.6,
     top_k: 30,
     top_p: 0.9,
     repetition_penalty: 1.03,
-    samples: 8,
+    samples: 16,
 };
 /// ResID's share in the geometric mean of its strategies and the head's. The head has seen its
-/// training dialogues thrice, and so learns to trust itself too much.
+/// training dialogues twice before, and so learns to trust itself too much.
 const RES_ID_SHARE: f32 = 0.4;
 /// Strategies are divided by their usual shares to this power, so that the rare ones get chosen.
 const BALANCE: f32 = 0.2;
 /// What the matcher's similarity counts for in ranking, beside a sample's agreement with the rest.
-const MATCHER_WEIGHT: f32 = 0.1;
+const MATCHER_WEIGHT: f32 = 0.05;
 
 /// GREEN's knowledge sources and its decoder.
 pub struct Green {

@@ -21,6 +21,10 @@ const EMBEDDED: &[(&str, &[u8])] = &[
         "commonsense",
         include_bytes!("../../../weights/commonsense.safetensors"),
     ),
+    (
+        "green",
+        include_bytes!("../../../weights/green.safetensors"),
+    ),
 ];
 
 /// Folders of weights, with the embedded ones behind them.

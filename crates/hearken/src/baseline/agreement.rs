@@ -4,9 +4,9 @@
 use std::collections::HashMap;
 
 /// Runs of up to this many words are compared.
-const ORDER: usize = 4;
+const ORDER: usize = 2;
 /// How much more recall weighs than precision. Above 1, it offsets the pull toward short replies.
-const BETA: f32 = 1.5;
+const BETA: f32 = 3.0;
 
 type Grams<'a> = [HashMap<&'a [String], usize>; ORDER];
 
