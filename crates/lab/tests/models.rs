@@ -56,7 +56,7 @@ fn the_embedded_green_knows_what_a_message_is_about() {
             .unwrap()
             .knowledge
     };
-    for (text, stressor, wanted) in [
+    for (text, stressor, word) in [
         (
             "I got fired on Monday and I have no idea what comes next",
             "losing a job",
@@ -73,9 +73,9 @@ fn the_embedded_green_knows_what_a_message_is_about() {
         assert!(
             found
                 .commonsense
-                .want
-                .iter()
-                .any(|want| want.contains(wanted)),
+                .by_relation()
+                .flat_map(|(_, list)| list)
+                .any(|text| text.contains(word)),
             "{:?}",
             found.commonsense
         );

@@ -26,6 +26,16 @@ static GREETING: LazyLock<Regex> =
 
 const FALLBACK: &str = "I'm listening. Could you tell me more about how this is for you?";
 
+/// A reply repeats an earlier one if they share a run of this many words.
+const REPEATED_WORDS: usize = 8;
+
+/// Both texts are [`plain`].
+fn repeats(text: &str, earlier: &str) -> bool {
+    let [words, earlier]: [Vec<_>; 2] = [text, earlier].map(|text| text.split(' ').collect());
+    let said = |run: &[&str]| earlier.windows(REPEATED_WORDS).any(|other| other == run);
+    words == earlier || words.windows(REPEATED_WORDS).any(said)
+}
+
 /// Whether `text` may be shown as the reply to `history`.
 pub(crate) fn is_fit(text: &str, history: &[Turn]) -> bool {
     let text = plain(text);
@@ -41,7 +51,9 @@ pub(crate) fn is_fit(text: &str, history: &[Turn]) -> bool {
         && by(Role::Seeker)
             .next()
             .is_some_and(|last| !GREETING.is_match(&last));
-    !(UNFIT.is_match(&text) || greets_unasked || by(Role::Supporter).any(|earlier| earlier == text))
+    !(UNFIT.is_match(&text)
+        || greets_unasked
+        || by(Role::Supporter).any(|earlier| repeats(&text, &earlier)))
 }
 
 /// Keeps the fit ones of `reply`'s candidates. If its own text is unfit, the first fit one of
@@ -132,6 +144,22 @@ mod tests {
             assert!(is_fit(text, &history()), "{text}");
         }
         assert!(is_fit("Hello! How are you?", &[Turn::seeker("hi there")]));
+    }
+
+    #[test]
+    fn the_same_advice_in_a_new_frame_is_a_repeat() {
+        let history = [
+            Turn::supporter("You could try to talk it out with your family."),
+            Turn::seeker("Thanks."),
+        ];
+        assert!(!is_fit(
+            "Maybe you could try to talk it out with them?",
+            &history
+        ));
+        assert!(is_fit(
+            "Good luck when you talk it out with your family.",
+            &history
+        ));
     }
 
     #[test]
