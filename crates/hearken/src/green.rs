@@ -17,6 +17,7 @@ use hearken_dialogue::{Strategy, Turn};
 use hearken_nn::{Dropout, Error, Init, Result};
 
 use crate::baseline::{Decoding, Prepared};
+use crate::recipe::Recipe;
 use crate::shelf::Shelf;
 use crate::vectors::{matrix, products};
 use fusion::{Fusion, Input, STRATEGY_SHARES, pieces};
@@ -52,6 +53,16 @@ pub struct Green {
     pub fusion: Fusion,
 }
 
+/// Refuses a decoder that was trained on the vectors of another backbone than `sentences`.
+fn check_sentences(recipe: &Recipe, sentences: &str) -> Result<()> {
+    match &recipe.sentences {
+        Some(trained) if trained != sentences => Err(Error::Invalid(format!(
+            "they read the vectors of {trained}, and res-id gives those of {sentences}; train the stage green again"
+        ))),
+        _ => Ok(()),
+    }
+}
+
 impl Green {
     pub(crate) fn load(shelf: &mut Shelf, sources: &Sources) -> Result<Self> {
         let planner = Planner::load(shelf, sources)?;
@@ -60,10 +71,8 @@ impl Green {
                 .params
                 .get(STRATEGY_SHARES, &[Strategy::ALL.len()], Init::Zeros)?;
             let sentences = &planner.retriever.sentences;
-if let Some(trained) = stage.recipe.sentences.as_ref().filter(|&name| name != sentences.name()) {
-    return Err(Error::Invalid(format!("they read the vectors of {trained}, and res-id gives those of {}; train the stage green again", sentences.name())));
-}
-let width = sentences.width();
+            check_sentences(&stage.recipe, sentences.name())?;
+            let width = sentences.width();
             Fusion::load(
                 &stage.backbone,
                 &stage.params,

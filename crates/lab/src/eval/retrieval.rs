@@ -68,16 +68,12 @@ pub fn retrieval(
                 .map(|(&index, truth)| index as usize == truth.index()),
         ),
     );
-    let replies: Vec<_> = items
-        .0
-        .iter()
-        .map(|item| (&*item.text, &*item.vector))
-        .collect();
+
     figures.insert(
         "inferred_strategy_accuracy".into(),
         share(
             res_id
-                .classify(&replies)?
+                .classify(&items.replies())?
                 .iter()
                 .zip(&truth)
                 .map(|(a, b)| a == b),

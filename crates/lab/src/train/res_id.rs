@@ -20,6 +20,7 @@ use super::conversations::Conversations;
 use super::{Options, Saving, Task, Usual, Validated, Validation, fit, fit_in_memory};
 use examples::{Items, examples};
 use generator::Generating;
+pub(super) use quantiser::LABELS;
 
 const USUAL: Usual = Usual {
     stage: STAGE,
@@ -78,5 +79,3 @@ pub fn train(options: &Options, codes: Codes) -> Result<PathBuf> {
     let task = Generating::new(&asking, &answering, codes, &train, &valid)?;
     fit(&task, &asking, &recipe, options, &Saving::in_cache()?)
 }
-
-pub(super) const LABELS: usize = quantiser::LABELS;

@@ -19,23 +19,8 @@ const LABELS: [&str; 3] = ["problem", "emotion", "strategy"];
 type Identified = (Vec<u32>, [Option<u32>; 3]);
 
 fn identified(res_id: &ResId, items: &Items) -> Result<Vec<Identified>> {
-    let replies: Vec<_> = items
-        .0
-        .iter()
-        .map(|item| (&*item.text, &*item.vector))
-        .collect();
-    let ids = res_id.identify(
-        &items.topics(res_id.device())?,
-        &res_id.matching(&replies, &items.strategies())?,
-    )?;
-    let labels = items.0.iter().map(|item| {
-        [
-            item.labels[0],
-            item.labels[1],
-            Some(item.strategy.index() as u32),
-        ]
-    });
-    Ok(ids.into_iter().zip(labels).collect())
+    let (_, ids) = items.identify(res_id)?;
+    Ok(ids.into_iter().zip(items.labels()).collect())
 }
 
 /// The percentage of `scored` pairs of a code and a label whose label is the commonest for that

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use hearken::internals::Vectors;
+use hearken::internals::green::res_id::ResId;
 use hearken::internals::green::res_id::encoders::{Queries, QueryEncoder};
 use hearken::internals::green::res_id::features::{Course, topic, utterance};
 use hearken::internals::vectors::matrix;
@@ -105,6 +106,33 @@ impl<'a> Items<'a> {
             .iter()
             .map(|item| item.strategy.index() as u32)
             .collect()
+    }
+
+    /// Each one's problem type, emotion type and strategy.
+    pub(crate) fn labels(&self) -> Vec<[Option<u32>; 3]> {
+        let labels = |item: &&Item| {
+            [
+                item.labels[0],
+                item.labels[1],
+                Some(item.strategy.index() as u32),
+            ]
+        };
+        self.0.iter().map(labels).collect()
+    }
+
+    /// Each one's text and sentence vector.
+    pub(crate) fn replies(&self) -> Vec<(&'a str, &'a [f32])> {
+        self.0
+            .iter()
+            .map(|item| (&*item.text, &*item.vector))
+            .collect()
+    }
+
+    /// Their ψ(h_r), and their identifiers.
+    pub(crate) fn identify(&self, res_id: &ResId) -> Result<(Tensor, Vec<Vec<u32>>)> {
+        let matching = res_id.matching(&self.replies(), &self.strategies())?;
+        let ids = res_id.identify(&self.topics(res_id.device())?, &matching)?;
+        Ok((matching, ids))
     }
 
     pub(crate) fn vectors(&self, device: &Device) -> Result<Tensor> {

@@ -42,17 +42,11 @@ impl<'a> Generating<'a> {
     ) -> Result<Self> {
         let res_id = ResId::load(asking, answering, train[0].items[0].vector.len(), codes)?;
         let target = |example: &'a Example| {
-            let items = Items::of([example]);
-            let replies: Vec<_> = items
-                .0
-                .iter()
-                .map(|item| (&*item.text, &*item.vector))
-                .collect();
-            let matching = res_id.matching(&replies, &items.strategies())?;
+            let (matching, ids) = Items::of([example]).identify(&res_id)?;
             Ok(Target {
-                ids: res_id.identify(&items.topics(res_id.device())?, &matching)?,
                 example,
                 matching,
+                ids,
             })
         };
         let targets =

@@ -30,7 +30,7 @@ const SPREAD: f64 = 0.05;
 /// The weights of the problem type, the emotion type and the strategy, at levels 1 to 3.
 const AUXILIARY: [f64; 3] = [0.1, 0.1, 0.5];
 /// Labels that an auxiliary head can tell apart.
-pub(super) const LABELS: usize = 32;
+pub(crate) const LABELS: usize = 32;
 /// Lets a head on a unit vector become sure.
 const HEAD_GAIN: f64 = 8.0;
 /// Each code counts as having this many more replies, spread evenly over the strategies.
@@ -65,17 +65,10 @@ pub(super) fn train(
     recipe: &Recipe,
 ) -> Result<Tensors> {
     let device = matching.device();
-    let labels = items.0.iter().map(|item| {
-        [
-            item.labels[0],
-            item.labels[1],
-            Some(item.strategy.index() as u32),
-        ]
-    });
     let rows = Rows {
         topics: items.topics(device)?,
         matching: matching.detach(),
-        labels: labels.collect(),
+        labels: items.labels(),
     };
     let recipe = Recipe {
         batch_size: ROWS_PER_CODE * codes.size,
