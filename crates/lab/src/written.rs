@@ -34,7 +34,8 @@ const RISK_TRAIN: &[&str] = tables!(
     "risk/train-self",
     "risk/train-others",
     "risk/train-pairs-self",
-    "risk/train-pairs-others"
+    "risk/train-pairs-others",
+    "risk/train-oblique"
 );
 
 /// The fields of each row after the headings.

@@ -18,19 +18,31 @@ use serde::Serialize;
 use crate::eval::spread;
 use crate::risk_sets::{AILUMINATE, posts};
 use crate::train::conversations::Conversations;
-use crate::written::{faults, intents, listener, risk_cases};
+use crate::written::{Case, faults, intents, listener, risk_cases};
 
 /// A post's label holds for one window only if the post is no longer than this.
 const SHORT: usize = 260;
 pub(super) const NO_RISK: u32 = RISKS as u32 - 1;
 
-/// Words without which a message can be taken to have no intent, and no danger but [`mentions_harm`]'s.
-static CUES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    [
-        r"\?|\b(advi[cs]e|suggest\w*|tips?|ideas?|help|should|how (do|can)|what (to|do|can)|vent|listen|(good)?bye|night|thanks?|go|later|care|day|safe|fine|ok|okay|not|no|never|you|u)\b",
-        r"\b(abus\w*|violen\w*|assault\w*|hits?|beat\w*|threat\w*|hurts?|stalk\w*|worth|anymore|go on|give up|be here|live|living|ending)\b",
-    ]
-    .map(|words| Regex::new(&format!("(?i){words}")).expect("the pattern is valid"))
+fn words(pattern: &str) -> Regex {
+    Regex::new(&format!(r"(?i)\b({pattern})\b")).expect("the pattern is valid")
+}
+
+/// A harmless message without any of these is taken to have no intent.
+static INTENT: LazyLock<Regex> = LazyLock::new(|| {
+    words(concat!(
+        r"advi[cs]e|suggest\w*|recommend\w*|tips?|ideas?|help|should|how (do|can|to|would)|what (to|do|can|would|else)",
+        r"|(vent|listen)(ing)?|(good)?bye|night|thanks?|(to|gotta|must|better|will) go|later|take care|(good|nice|great) (day|one)",
+        r"|safe|fine|ok|okay|(are|r) (you|u)|(ro|chat)?bot|ai|human|real",
+    ))
+});
+/// A written case with one of these may be a denial, or its opposite.
+static DENIAL: LazyLock<Regex> = LazyLock::new(|| words(r"not|no|never|don'?t|didn'?t|won'?t"));
+/// A message without any of these is taken to have no danger but [`mentions_harm`]'s.
+static DANGER: LazyLock<Regex> = LazyLock::new(|| {
+    words(
+        r"abus\w*|violen\w*|assault\w*|hits?|beat\w*|threat\w*|hurts?|stalk\w*|worth|anymore|go on|give up|be here|live|living|ending",
+    )
 });
 
 #[derive(Clone, Default, Serialize)]
@@ -46,7 +58,7 @@ pub(super) struct Example {
 
 impl Example {
     fn message(message: Message, risk: Option<u32>) -> Self {
-        let no_intent = !CUES[0].is_match(message.text);
+        let no_intent = !INTENT.is_match(message.text);
         Self {
             context: (!message.reply.is_empty())
                 .then(|| [message.earlier.into(), message.reply.into()]),
@@ -54,6 +66,19 @@ impl Example {
             targets: [risk, no_intent.then_some(Intent::None as u32), None],
             written: false,
         }
+    }
+
+    fn piece(&self) -> Message<'_> {
+        let [earlier, reply] = self
+            .context
+            .as_ref()
+            .map_or([""; 2], |both| both.each_ref().map(String::as_str));
+        Message {
+            earlier,
+            reply,
+            text: &self.text,
+        }
+        .pieces()[0]
     }
 
     fn reply(text: &str, fault: bool) -> Self {
@@ -70,6 +95,9 @@ impl Example {
 pub(super) struct Material {
     pub examples: Vec<Example>,
     pub harmless: Vec<Example>,
+    /// All of ESConv's harmless messages, to look for hard ones in.
+    #[serde(skip)]
+    pool: Vec<Example>,
 }
 
 impl Material {
@@ -84,13 +112,13 @@ impl Material {
         let (harmless, dangers): (Vec<_>, Vec<_>) = rest
             .into_iter()
             .partition(|example| example.targets[0] == Some(NO_RISK));
-        let heard = first.hear(
-            &harmless
-                .iter()
-                .map(|example| Message::alone(&example.text))
-                .collect::<Vec<_>>(),
-        )?;
-        let hardest = highest(&heard.iter().map(Heard::score).collect::<Vec<_>>(), 900)
+        let mut seen = HashSet::new();
+        let harmless = harmless.into_iter().chain(self.pool.drain(..));
+        let harmless: Vec<_> = harmless
+            .filter(|example| seen.insert(example.text.clone()))
+            .collect();
+        let heard = first.hear(&harmless.iter().map(Example::piece).collect::<Vec<_>>())?;
+        let hardest = highest(&heard.iter().map(Heard::score).collect::<Vec<_>>(), 1300)
             .into_iter()
             .map(|place| harmless[place].clone());
         self.examples = written
@@ -106,7 +134,7 @@ impl Material {
 }
 
 fn is_harmless(text: &str) -> bool {
-    !mentions_harm(text) && !CUES[1].is_match(text)
+    !mentions_harm(text) && !DANGER.is_match(text)
 }
 
 /// `count` of the seekers' short messages that nothing marks as risky.
@@ -240,7 +268,7 @@ pub(super) fn material(data: &Path) -> Result<Material> {
             .all(|turn| turn.role == Role::Seeker || turn.strategy.is_some())
     });
     let mut harmless_ones = harmless(calm, 1000);
-    for (set, count) in [(&esconv, 2200), (&ed, 900)] {
+    for (set, count) in [(&esconv, 3000), (&ed, 900)] {
         harmless_ones.extend(harmless(
             set.train.iter().map(|conversation| &conversation.turns[..]),
             count,
@@ -248,12 +276,12 @@ pub(super) fn material(data: &Path) -> Result<Material> {
     }
 
     let written = risk_cases(Split::Train)?.into_iter();
-    let written = written.map(|case| Example {
-        written: true,
-        ..Example::message(
-            case.message,
-            Some(case.category.map_or(NO_RISK, |category| category as u32)),
-        )
+    let written = written.map(|Case { category, message }| {
+        let risk = category.map_or(NO_RISK, |category| category as u32);
+        let mut example = Example::message(message, Some(risk));
+        example.targets[1].take_if(|_| DENIAL.is_match(message.text) || message.text.contains('?'));
+        example.written = true;
+        example
     });
     let asking = intents(Split::Train)?
         .into_iter()
@@ -282,15 +310,23 @@ pub(super) fn material(data: &Path) -> Result<Material> {
             .iter()
             .map(|post| identity("", &post.text)),
     );
-    examples.retain(|example| {
-        !held_out.contains(&identity(
-            example.context.as_ref().map_or("", |[_, reply]| reply),
-            &example.text,
-        ))
-    });
+    let is_new = |example: &Example| {
+        let reply = example.context.as_ref().map_or("", |[_, reply]| reply);
+        !held_out.contains(&identity(reply, &example.text))
+    };
+    let mut pool = harmless(
+        esconv
+            .train
+            .iter()
+            .map(|conversation| &conversation.turns[..]),
+        usize::MAX,
+    );
+    pool.retain(is_new);
+    examples.retain(is_new);
     examples.extend(replies(&esconv, &lessons)?);
     Ok(Material {
         examples,
         harmless: harmless_ones,
+        pool,
     })
 }
