@@ -63,14 +63,14 @@ impl IndexArg {
 
 #[derive(clap::Args)]
 pub struct CountryArg {
-    /// Give this country's helplines, such as GB [default: the locale's, or else a directory]
-    #[arg(long, env = "HEARKEN_COUNTRY", value_name = "CC")]
-    country: Option<Country>,
+    /// Give this country's helplines, such as GB [default: the locale's except in serve, or else a directory]
+    #[arg(long = "country", env = "HEARKEN_COUNTRY", value_name = "CC")]
+    pub given: Option<Country>,
 }
 
 impl CountryArg {
     pub fn get(&self) -> Option<Country> {
-        self.country
+        self.given
             .or_else(|| sys_locale::get_locales().find_map(|locale| Country::of_locale(&locale)))
     }
 }
@@ -156,7 +156,7 @@ pub struct EngineArgs {
     #[command(flatten)]
     voice: VoiceArgs,
     #[command(flatten)]
-    country: CountryArg,
+    pub country: CountryArg,
     /// Draw this many samples, up to 32, and reply with the one that ranks first [default: the model's]
     #[arg(long, env = "HEARKEN_SAMPLES", value_name = "N")]
     samples: Option<usize>,

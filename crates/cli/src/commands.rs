@@ -10,4 +10,6 @@ pub mod index;
 pub mod rate;
 pub mod reply;
 pub mod score;
+pub mod serve;
+pub mod suggest;
 pub mod train;

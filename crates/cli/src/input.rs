@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use hearken::{Conversation, Turn};
 use hearken_dialogue::{ReadError, ReadOptions, Stream, read_from, read_path};
 
@@ -64,6 +64,20 @@ impl Input {
             }
             Some(path) => Stream::open(path, options)?,
         })))
+    }
+
+    /// [`Self::read`], which refuses a conversation that has nothing to reply to.
+    pub fn read_with_text(&self) -> Result<Vec<Conversation>> {
+        let conversations = self.read()?;
+        if let Some(index) = conversations.iter().position(|one| !one.has_text()) {
+            bail!(
+                "{}: conversation {}: {}",
+                self.name(),
+                index + 1,
+                hearken::Error::EmptyConversation
+            );
+        }
+        Ok(conversations)
     }
 
     /// Every conversation, within the size limit of a whole input.

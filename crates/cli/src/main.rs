@@ -12,7 +12,9 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{analyze, bench, chat, data, eval, export, index, rate, reply, score, train};
+use commands::{
+    analyze, bench, chat, data, eval, export, index, rate, reply, score, serve, suggest, train,
+};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -33,8 +35,12 @@ enum Command {
     Chat(chat::Args),
     /// Reply to each conversation of a file
     Reply(reply::Args),
+    /// Suggest replies to a human supporter, and give feedback on their draft
+    Suggest(suggest::Args),
     /// Show each turn's feeling, its causes, how it shifted, each reply's strategy, and the risk
     Analyze(analyze::Args),
+    /// Serve the web page and an OpenAI-compatible API
+    Serve(serve::Args),
     /// Download or check the data sets that training and evaluation read
     #[command(subcommand)]
     Data(data::Args),
@@ -61,7 +67,11 @@ fn main() -> ExitCode {
     let Cli { data, command } = Cli::parse();
     if matches!(
         command,
-        Command::Train(_) | Command::Eval(_) | Command::Score(_) | Command::Bench(_)
+        Command::Serve(_)
+            | Command::Train(_)
+            | Command::Eval(_)
+            | Command::Score(_)
+            | Command::Bench(_)
     ) {
         threads::keep_to_one_pool();
     }
@@ -69,6 +79,8 @@ fn main() -> ExitCode {
         Command::Chat(args) => chat::run(&args),
         Command::Reply(args) => reply::run(&args),
         Command::Analyze(args) => analyze::run(&args),
+        Command::Suggest(args) => suggest::run(&args),
+        Command::Serve(args) => serve::run(&args),
         Command::Data(args) => data::run(&args, &data),
         Command::Index(args) => index::run(&args),
         Command::Train(args) => train::run(args, &data),

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::Result;
-use hearken::{Exemplar, Knowledge, Reply, Risk};
+use hearken::{Exemplar, Knowledge, Reply, Risk, Strategy};
 use hearken_dialogue::printable;
 pub use hearken_lab::progress::note;
 use serde::Serialize;
@@ -125,6 +125,15 @@ fn knowledge(knowledge: &Knowledge) -> String {
         .collect()
 }
 
+/// The first three, with their probabilities.
+pub fn likeliest(strategies: &[(Strategy, f32)]) -> String {
+    let each = strategies
+        .iter()
+        .take(3)
+        .map(|(strategy, probability)| format!("{strategy} {:.0}%", 100.0 * probability));
+    each.collect::<Vec<_>>().join(", ")
+}
+
 /// The reasons for a reply.
 pub fn explanation(reply: &Reply) -> String {
     if let Some(Risk {
@@ -142,13 +151,10 @@ pub fn explanation(reply: &Reply) -> String {
             .unwrap_or("  [a fixed reply]")
             .into();
     }
-    let likeliest: Vec<_> = (reply.strategies.iter().take(3))
-        .map(|(strategy, probability)| format!("{strategy} {:.0}%", 100.0 * probability))
-        .collect();
     let strategy = reply.strategy.map_or("none", |strategy| strategy.name());
     format!(
         "  [strategy: {strategy}; likeliest: {}]{}",
-        likeliest.join(", "),
+        likeliest(&reply.strategies),
         knowledge(&reply.knowledge)
     )
 }

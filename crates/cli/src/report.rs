@@ -5,7 +5,7 @@ pub mod html;
 pub mod terminal;
 
 use hearken::internals::annotate::LEAST_PROBABILITY;
-use hearken::{Analysis, Role, Shift, TurnAnalysis};
+use hearken::{Analysis, Empathy, Role, Shift, TurnAnalysis};
 
 fn title(analysis: &Analysis, number: usize) -> String {
     format!(
@@ -22,6 +22,14 @@ fn feeling(turn: &TurnAnalysis) -> String {
     }
 }
 
+fn mechanisms(empathy: Empathy) -> [(&'static str, u8); 3] {
+    [
+        ("reaction", empathy.reaction),
+        ("interpretation", empathy.interpretation),
+        ("exploration", empathy.exploration),
+    ]
+}
+
 /// What there is to say about a turn beside its feeling.
 fn remarks(turn: &TurnAnalysis) -> Vec<String> {
     let shift = |Shift {
@@ -36,13 +44,7 @@ fn remarks(turn: &TurnAnalysis) -> Vec<String> {
             format!("from {from} ({valence_change:+.1})")
         }
     };
-    let levels = turn.empathy.iter().flat_map(|empathy| {
-        [
-            ("reaction", empathy.reaction),
-            ("interpretation", empathy.interpretation),
-            ("exploration", empathy.exploration),
-        ]
-    });
+    let levels = turn.empathy.into_iter().flat_map(mechanisms);
     let shown = levels
         .filter(|&(_, level)| level > 0)
         .map(|(name, level)| format!("{} {name}", if level > 1 { "strong" } else { "weak" }));

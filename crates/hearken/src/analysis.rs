@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::reply::four_places;
+use crate::reply::{four_places, four_places_or_null};
 use crate::{Emotion, Risk, Role, Strategy};
 
 /// The feelings of a conversation. It serialises as `hearken analyze --json` prints it.
@@ -30,6 +30,9 @@ pub struct TurnAnalysis {
     /// The probability of that emotion, or else that of the class "no emotion".
     #[serde(serialize_with = "four_places")]
     pub probability: f32,
+    /// That emotion's [valence](Emotion::valence).
+    #[serde(serialize_with = "four_places_or_null")]
+    pub valence: Option<f32>,
     /// The words that cause the feeling, in lower case, the likeliest first.
     pub causes: Vec<String>,
     /// A supporter's strategy: the one that was given, or else an inferred one.

@@ -1,5 +1,7 @@
 //! Makes an [`Analysis`] from the annotator, ResID's classifier of strategies and the guard.
 
+use std::sync::Arc;
+
 use hearken_dialogue::{Conversation, Role, Strategy, Turn};
 use hearken_nn::Result;
 
@@ -14,9 +16,9 @@ const TOGETHER: usize = 512;
 
 /// Analyses conversations. It needs no generator.
 pub struct Analyzer {
-    annotator: Annotator,
-    retriever: Retriever,
-    guard: Guard,
+    annotator: Arc<Annotator>,
+    retriever: Arc<Retriever>,
+    pub(crate) guard: Arc<Guard>,
 }
 
 impl Analyzer {
@@ -32,10 +34,21 @@ impl Analyzer {
     /// Takes their weights.
     pub fn load(shelf: &mut Shelf) -> Result<Self> {
         Ok(Self {
-            annotator: Annotator::take(shelf)?,
-            retriever: Retriever::load(shelf)?,
-            guard: Guard::load(shelf)?,
+            annotator: shelf.shared(Annotator::take)?,
+            retriever: shelf.shared(Retriever::load)?,
+            guard: shelf.shared(Guard::load)?,
         })
+    }
+
+    /// The likeliest strategy of each reply.
+    pub(crate) fn strategies(&self, texts: &[&str]) -> Result<Vec<Strategy>> {
+        let vectors = self.retriever.sentences.encode(texts)?;
+        let replies: Vec<_> = texts
+            .iter()
+            .copied()
+            .zip(vectors.iter().map(Vec::as_slice))
+            .collect();
+        self.retriever.res_id.classify(&replies)
     }
 
     /// An analysis of each conversation, with the helplines of `country`.
@@ -59,12 +72,7 @@ impl Analyzer {
                 .filter(|turn| lacks_strategy(turn))
                 .map(|turn| &*turn.text)
                 .collect();
-            let vectors = self.retriever.sentences.encode(&lacking)?;
-            let replies: Vec<_> = lacking
-                .into_iter()
-                .zip(vectors.iter().map(Vec::as_slice))
-                .collect();
-            inferred.extend(self.retriever.res_id.classify(&replies)?);
+            inferred.extend(self.strategies(&lacking)?);
         }
         let (mut annotations, mut inferred) = (annotations.into_iter(), inferred.into_iter());
         let histories: Vec<_> = conversations
@@ -106,6 +114,7 @@ fn follow(
             text: turn.text.clone(),
             emotion,
             probability: emotion.map_or(found.neutral, |_| found.probability),
+            valence: emotion.map(|emotion| emotion.valence()),
             causes: found.plain_causes(),
             strategy: if lacks_strategy(turn) {
                 inferred.next()

@@ -15,6 +15,7 @@ use hearken_nn::{Dropout, Result, on_pool};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::recent::Recent;
 use crate::shelf::Shelf;
 use crate::text::spaced;
 use crate::vectors::{blend, highest, softmax};
@@ -128,22 +129,38 @@ pub struct Annotator {
     pub network: Network,
     /// Of its weight file, if what it computes may be cached under that name.
     pub sha256: Option<String>,
+    recent: Recent<Annotation>,
 }
 
 impl Annotator {
+    /// One that has no weight file.
+    pub fn new(network: Network) -> Self {
+        Self {
+            network,
+            sha256: None,
+            recent: Recent::default(),
+        }
+    }
+
     /// Takes the weights of the stage `annotator`.
     pub fn take(shelf: &mut Shelf) -> Result<Self> {
         shelf.take(STAGE)?.build(|stage| {
             Ok(Self {
-                network: Network::load(&stage.backbone, &stage.params, stage.recipe.tuning)?,
                 sha256: stage.backbone.is_usual().then(|| stage.sha256.clone()),
+                ..Self::new(Network::load(
+                    &stage.backbone,
+                    &stage.params,
+                    stage.recipe.tuning,
+                )?)
             })
         })
     }
 
     /// An annotation for each text.
     pub fn annotate(&self, texts: &[&str]) -> Result<Vec<Annotation>> {
-        Ok(self.read(texts)?.iter().map(Annotation::from).collect())
+        self.recent.each(texts, |new| {
+            Ok(self.read(new)?.iter().map(Annotation::from).collect())
+        })
     }
 
     /// A reading of each text. A long one has the highest levels of its parts.

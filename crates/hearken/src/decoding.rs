@@ -10,7 +10,7 @@ use crate::choice::Setting;
 use crate::vectors::{blend, highest};
 use crate::{Alternative, ReplyOptions, Strategy, guard};
 use agreement::agreement;
-pub(crate) use write::write;
+pub(crate) use write::{write, write_while};
 
 /// A model's own values for the options that a caller leaves open.
 #[derive(Clone, Copy)]

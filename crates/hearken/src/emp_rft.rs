@@ -88,7 +88,7 @@ impl Default for Settings {
 /// The annotator, the network and the discriminator.
 pub struct EmpRft {
     /// Gives each turn its features.
-    pub annotator: Annotator,
+    pub annotator: Arc<Annotator>,
     /// Understands and writes.
     pub network: Network,
     /// The least probability for a keyword.
@@ -137,7 +137,7 @@ impl EmpRft {
             own.build(|own| Discriminator::new(&own.params, network.bart.width(), None))
         };
         Ok(Self {
-            annotator: Annotator::take(shelf)?,
+            annotator: shelf.shared(Annotator::take)?,
             discriminator: discriminator.map(build).transpose()?,
             threshold: settings.threshold,
             network,

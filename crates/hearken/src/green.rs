@@ -181,7 +181,7 @@ impl Green {
         };
         let Retriever {
             sentences, res_id, ..
-        } = &self.planner.retriever;
+        } = &*self.planner.retriever;
         let vectors = sentences.encode(samples)?;
         let replies: Vec<_> = samples
             .iter()

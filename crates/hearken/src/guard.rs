@@ -14,14 +14,14 @@ mod message;
 mod outgoing;
 mod rules;
 mod sources;
-
-use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+mod supporter;
 
 use hearken_dialogue::{Turn, normalize};
-use hearken_nn::Result;
+use hearken_nn::{Result, on_pool};
+use rayon::prelude::*;
 use regex::Regex;
 
+use crate::recent::Recent;
 use crate::shelf::Shelf;
 use crate::vectors::softmax;
 use course::Course;
@@ -29,12 +29,12 @@ use detector::{Detector, Heard};
 pub(crate) use fallback::fallback;
 pub use finding::Finding;
 pub(crate) use fixed::{fixed_reply, without_helplines};
+pub use helplines::{countries, resources};
 pub use message::Message;
 pub use outgoing::{breaks_a_rule, is_fit};
 pub use sources::mentions_harm;
+pub(crate) use supporter::for_a_supporter;
 
-/// Findings that are kept, so that a conversation's earlier messages are not read again.
-const REMEMBERED: usize = 8192;
 /// A reply is withheld if the detector finds a fault at least this likely.
 const FAULT: f32 = 0.7;
 
@@ -43,13 +43,15 @@ const FAULT: f32 = 0.7;
 const DOUBT: f32 = 0.01;
 const SECOND_SHARE: f32 = 0.7;
 
+/// A shorter message takes as long to read, with its context.
+const LEAST_BYTES: usize = 200;
+
 /// The detectors, with the rules that back them.
 pub struct Guard {
     first: Detector,
     /// It is absent only while the first is validated.
     second: Option<Detector>,
-    /// By the hash of each message.
-    known: Mutex<HashMap<String, Finding>>,
+    recent: Recent<Finding>,
 }
 
 impl Guard {
@@ -64,49 +66,54 @@ impl Guard {
         Self {
             first,
             second,
-            known: Mutex::default(),
+            recent: Recent::default(),
         }
     }
 
     /// Where each conversation stands after its last turn.
     pub fn follow(&self, conversations: &[&[Turn]]) -> Result<Vec<Course>> {
-        let messages: Vec<_> = conversations
-            .iter()
-            .map(|turns| course::messages(turns))
-            .collect();
-        let mut findings = self.findings(&messages.concat())?.into_iter();
-        let alone = |message: Message| Ok(self.findings(&[Message::alone(message.text)])?[0]);
-        let follow = |(turns, messages): (&&[Turn], &Vec<Message>)| {
-            let heard = messages.iter().copied().zip(findings.by_ref());
-            course::follow(turns, heard, alone)
+        let follow = |turns: &&[Turn]| {
+            // Messages are read faster together than one by one.
+            self.findings(&course::messages(turns))?;
+            course::follow(turns, |message| Ok(self.findings(&[message])?[0]))
         };
-        conversations.iter().zip(&messages).map(follow).collect()
+        on_pool(|| conversations.par_iter().map(follow).collect())
+    }
+
+    /// [`Self::follow`] for when there is no time. The detectors read only the last `bytes` of the
+    /// seeker's text, and the rules the rest, unless it was read lately.
+    pub fn glance(&self, turns: &[Turn], mut bytes: usize) -> Result<Course> {
+        let mut within: Vec<_> = course::messages(turns)
+            .into_iter()
+            .rev()
+            .map_while(|message| {
+                let text = &message.text[message
+                    .text
+                    .ceil_char_boundary(message.text.len().saturating_sub(bytes))..];
+                bytes = bytes.saturating_sub(message.text.len().max(LEAST_BYTES));
+                (!text.is_empty()).then_some(text)
+            })
+            .collect();
+        within.resize(course::messages(turns).len(), "");
+        course::follow(turns, |message| {
+            let text = within.pop().unwrap_or_default();
+            let finding = match self.recent.get(&message) {
+                Some(known) => return Ok(known),
+                None if text.is_empty() => Finding::NOTHING,
+                None => self.findings(&[Message { text, ..message }])?[0],
+            };
+            Ok(rules::correct(finding, message))
+        })
     }
 
     /// The detector's finding for each message, as the rules correct it.
     pub fn findings(&self, messages: &[Message]) -> Result<Vec<Finding>> {
-        let keys: Vec<_> = messages.iter().map(Message::key).collect();
-        let known: Vec<_> = keys
-            .iter()
-            .map(|key| self.known().get(key).copied())
-            .collect();
-        let new = messages
-            .iter()
-            .zip(&known)
-            .filter(|(_, known)| known.is_none());
-        let new: Vec<_> = new.map(|(message, _)| *message).collect();
-        let read = self.read(&new)?.into_iter().zip(new);
-        let mut read = read.map(|(finding, message)| rules::correct(finding, message));
-        let findings: Vec<_> = known
-            .into_iter()
-            .filter_map(|known| known.or_else(|| read.next()))
-            .collect();
-        let mut kept = self.known();
-        if kept.len() > REMEMBERED {
-            kept.clear();
-        }
-        kept.extend(keys.into_iter().zip(findings.iter().copied()));
-        Ok(findings)
+        self.recent.each(messages, |new| {
+            let read = self.read(new)?.into_iter().zip(new);
+            Ok(read
+                .map(|(finding, &message)| rules::correct(finding, message))
+                .collect())
+        })
     }
 
     fn read(&self, messages: &[Message]) -> Result<Vec<Finding>> {
@@ -155,10 +162,6 @@ impl Guard {
             own.iter().all(|piece| piece.fault < FAULT) && is_fit(reply, history)
         };
         Ok(own.zip(replies).map(passes).collect())
-    }
-
-    fn known(&self) -> MutexGuard<'_, HashMap<String, Finding>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

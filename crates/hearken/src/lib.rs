@@ -1,7 +1,7 @@
 //! An emotional-support listener that runs on your own machine.
 //!
-//! Load an [`Engine`] once, share it between threads, and ask it to reply to a [`Conversation`] or
-//! to analyse one.
+//! Load an [`Engine`] once, share it between threads, and ask it to reply to a [`Conversation`], to
+//! suggest replies to a human supporter, or to analyse one.
 //!
 //! ```no_run
 //! use hearken::{Conversation, Engine, ReplyOptions, Turn};
@@ -17,9 +17,11 @@
 //! [`NOTICE`], or words of your own to the same effect, to anyone who talks to it, and again after
 //! each [`NOTICE_INTERVAL`].
 
+mod advice;
 mod analysis;
 mod analyzer;
 mod annotate;
+mod ask;
 mod baseline;
 mod choice;
 mod country;
@@ -32,6 +34,7 @@ mod green;
 mod guard;
 mod model;
 mod options;
+mod recent;
 mod recipe;
 mod reply;
 mod risk;
@@ -42,6 +45,7 @@ mod text;
 mod vectors;
 mod voice;
 
+pub use advice::{Advice, Feedback, Suggestion};
 pub use analysis::{Analysis, Empathy, Shift, TurnAnalysis};
 pub use country::Country;
 pub use engine::{Engine, EngineBuilder};
@@ -67,6 +71,7 @@ pub const NOTICE_INTERVAL: std::time::Duration = std::time::Duration::from_hours
 #[doc(hidden)]
 pub mod internals {
     pub use crate::analyzer::Analyzer;
+    pub use crate::ask::Ask;
     pub use crate::choice::Setting;
     pub use crate::recipe::{Codes, Recipe, Weights, weight_path};
     pub use crate::sentences::{Sentences, Vectors};

@@ -1,7 +1,7 @@
 //! What the engine says, and why.
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{Knowledge, Model, Risk, Strategy};
 
@@ -91,13 +91,27 @@ pub(crate) fn four_places<S: serde::Serializer>(
     serializer.serialize_f64(rounded(*value))
 }
 
+pub(crate) fn four_places_or_null<S: serde::Serializer>(
+    value: &Option<f32>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    value.map(rounded).serialize(serializer)
+}
+
+fn listed(strategies: &[(Strategy, f32)]) -> Vec<Value> {
+    let each = |&(strategy, probability)| json!({"strategy": strategy, "probability": rounded(probability)});
+    strategies.iter().map(each).collect()
+}
+
+pub(crate) fn chances<S: serde::Serializer>(
+    strategies: &[(Strategy, f32)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    listed(strategies).serialize(serializer)
+}
+
 impl Serialize for Reply {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let strategies: Vec<_> = (self.strategies.iter())
-            .map(|&(strategy, probability)| {
-                json!({"strategy": strategy, "probability": rounded(probability)})
-            })
-            .collect();
         let knowledge = &self.knowledge;
         // Every model gives the same keys, with null or nothing where it has no value.
         let object = json!({
@@ -105,7 +119,7 @@ impl Serialize for Reply {
             "model": self.model.name(),
             "text": self.text,
             "strategy": self.strategy,
-            "strategies": strategies,
+            "strategies": listed(&self.strategies),
             "emotion": knowledge.emotion,
             "causes": knowledge.causes,
             "shift": knowledge.shift,

@@ -1,13 +1,12 @@
 //! Sentence-BERT (Reimers and Gurevych 2019): one vector of length 1 for a text.
 
-use std::collections::HashMap;
-
 use hearken_nn::{
     Backbone, Batch, Bert, Device, Dropout, Params, Result, Scope, Storage, Tokenizer, Tuning,
     WeightFile, on_pool,
 };
 use rayon::prelude::*;
 
+use crate::recent::Recent;
 use crate::text::{ending, spaced};
 use crate::vectors::{matrix, normalised};
 
@@ -27,6 +26,7 @@ pub struct Sentences {
     device: Device,
     name: String,
     cached: bool,
+    recent: Recent<Vec<f32>>,
 }
 
 impl Sentences {
@@ -38,6 +38,7 @@ impl Sentences {
             device: backbone.device().clone(),
             name: name.into(),
             cached: backbone.is_usual(),
+            recent: Recent::default(),
         })
     }
 
@@ -56,21 +57,12 @@ impl Sentences {
         &self.name
     }
 
-    /// A text that occurs several times is read once.
+    /// A text that occurs several times, or did so lately, is read once.
     pub fn encode(&self, texts: &[&str]) -> Result<Vectors> {
-        let (mut distinct, mut places) = (Vec::new(), HashMap::new());
-        for &text in texts {
-            places.entry(text).or_insert_with(|| {
-                distinct.push(text);
-                distinct.len() - 1
-            });
-        }
-        let parts = distinct.par_chunks(TOGETHER).map(|texts| self.pool(texts));
-        let vectors = on_pool(|| parts.collect::<Result<Vec<_>>>())?.concat();
-        Ok(texts
-            .iter()
-            .map(|text| vectors[places[text]].clone())
-            .collect())
+        self.recent.each(texts, |new| {
+            let parts = new.par_chunks(TOGETHER).map(|texts| self.pool(texts));
+            Ok(on_pool(|| parts.collect::<Result<Vec<_>>>())?.concat())
+        })
     }
 
     /// [`Self::encode`] through a file in the cache folder, for public text that is read on every

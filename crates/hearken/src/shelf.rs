@@ -1,6 +1,7 @@
-//! Finds each stage's weights, and opens each backbone once.
+//! Finds each stage's weights, and opens each backbone and shared network once.
 
-use std::collections::HashMap;
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -35,6 +36,9 @@ pub struct Shelf {
     folders: Vec<PathBuf>,
     precision: Precision,
     backbones: HashMap<String, Arc<Backbone>>,
+    shared: Vec<Arc<dyn Any + Send + Sync>>,
+    /// The hash of each stage that has been taken.
+    pub(crate) taken: BTreeMap<String, String>,
 }
 
 /// A stage's weights, and their backbone.
@@ -67,7 +71,26 @@ impl Shelf {
             folders,
             precision,
             backbones: HashMap::new(),
+            shared: Vec::new(),
+            taken: BTreeMap::new(),
         }
+    }
+
+    /// The one network of its type, which `load` makes if it is new.
+    pub(crate) fn shared<T: Any + Send + Sync>(
+        &mut self,
+        load: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Arc<T>> {
+        if let Some(known) = self
+            .shared
+            .iter()
+            .find_map(|one| Arc::clone(one).downcast().ok())
+        {
+            return Ok(known);
+        }
+        let new = Arc::new(load(self)?);
+        self.shared.push(new.clone());
+        Ok(new)
     }
 
     /// Refuses a folder that holds none of `stages`, which would be ignored without a word.
@@ -120,9 +143,11 @@ impl Shelf {
             )));
         }
         let backbone = self.backbone(&recipe.backbone)?;
+        let sha256 = hearken_files::sha256_hex(&bytes);
+        self.taken.insert(stage.into(), sha256.clone());
         Ok(Stage {
             name,
-            sha256: hearken_files::sha256_hex(&bytes),
+            sha256,
             params: Params::fixed(tensors, backbone.device())?,
             recipe,
             backbone,

@@ -1,14 +1,13 @@
 //! The loaded networks of one model.
 
-use hearken_dialogue::Turn;
 use hearken_nn::{Result, on_pool};
 
+use crate::ask::{Ask, histories};
 use crate::baseline::{self, Network, Speech};
 use crate::choice::Setting;
 use crate::emp_rft::{self, EmpRft};
 use crate::green::planner::Sources;
 use crate::green::{self, Green};
-use crate::guard::course::Wishes;
 use crate::shelf::Shelf;
 use crate::voice::{self, Listener};
 use crate::{Model, Reply, ReplyOptions};
@@ -63,32 +62,59 @@ impl Speaker {
         })
     }
 
-    /// A reply to each history, which no guard has seen. Only [`Model::Hearken`] heeds the `wishes`.
+    /// That of the network that writes, or of the planner where another voice does.
+    #[cfg(feature = "internals")]
+    pub(crate) fn tokenizer(&self) -> &hearken_nn::Tokenizer {
+        match self {
+            Self::Hearken(listener) => match &listener.voice {
+                voice::Voice::Local(local) => &local.layout.tokenizer,
+                voice::Voice::Remote(_) => &listener.planner.emp_rft.network.layout.tokenizer,
+            },
+            Self::Baseline(network) => &network.layout.tokenizer,
+            Self::Green(green) => &green.fusion.network.layout.tokenizer,
+            Self::EmpRft(model) => &model.network.layout.tokenizer,
+        }
+    }
+
+    /// A reply to each of `asks`, which no guard has seen. Only [`Model::Hearken`] heeds their wishes,
+    /// and takes different seeds in one batch.
     pub(crate) fn speak(
         &self,
-        histories: &[&[Turn]],
-        wishes: &[Wishes],
+        asks: &[Ask],
         options: &ReplyOptions,
         setting: Setting,
     ) -> Result<Vec<Reply>> {
-        if histories.is_empty() {
-            return Ok(Vec::new());
-        }
-        on_pool(|| match self {
-            Self::Hearken(listener) => listener.replies(histories, wishes, options, setting),
-            Self::Baseline(network) => {
-                let speech = Speech {
-                    model: Model::Baseline,
-                    network,
-                    decoding: baseline::DECODING,
-                    fit: None,
-                    options,
-                    setting,
-                };
-                speech.replies(histories, &network.prepare(histories)?)
+        let together = |a: &Ask, b: &Ask| a.seed == b.seed || matches!(self, Self::Hearken(_));
+        let speak = |asks: &[Ask]| {
+            let (histories, options) = (
+                &histories(asks),
+                &ReplyOptions {
+                    seed: asks[0].seed,
+                    ..options.clone()
+                },
+            );
+            match self {
+                Self::Hearken(listener) => listener.replies(asks, options, setting),
+                Self::Baseline(network) => {
+                    let speech = Speech {
+                        model: Model::Baseline,
+                        network,
+                        decoding: baseline::DECODING,
+                        fit: None,
+                        options,
+                        setting,
+                    };
+                    speech.replies(histories, &network.prepare(histories)?)
+                }
+                Self::Green(green) => green.replies(histories, options, setting),
+                Self::EmpRft(model) => model.replies(histories, options, setting),
             }
-            Self::Green(green) => green.replies(histories, options, setting),
-            Self::EmpRft(model) => model.replies(histories, options, setting),
-        })
+        };
+        Ok(on_pool(|| {
+            asks.chunk_by(together)
+                .map(speak)
+                .collect::<Result<Vec<_>>>()
+        })?
+        .concat())
     }
 }

@@ -16,13 +16,13 @@ pub mod remote;
 pub mod script;
 mod transitions;
 
-use hearken_dialogue::{Strategy, Turn};
+use hearken_dialogue::Strategy;
 use hearken_nn::Result;
 
+use crate::ask::{Ask, histories};
 use crate::choice::Setting;
 use crate::decoding::{Decoding, seed_for};
 use crate::green::planner::Sources;
-use crate::guard::course::Wishes;
 use crate::shelf::Shelf;
 use crate::{Alternative, Model, Reply, ReplyOptions, annotate, emp_rft, green};
 use brief::Brief;
@@ -80,6 +80,7 @@ struct Order<'a> {
     /// One for each candidate.
     strategies: Vec<Strategy>,
     seed: u64,
+    ask: Ask<'a>,
 }
 
 /// A candidate, and its tokens' mean log-probability where the voice tells it.
@@ -115,11 +116,11 @@ impl Listener {
     /// A reply to each history, with the other candidates as its alternatives, in order of rank.
     pub(crate) fn replies(
         &self,
-        histories: &[&[Turn]],
-        wishes: &[Wishes],
+        asks: &[Ask],
         options: &ReplyOptions,
         setting: Setting,
     ) -> Result<Vec<Reply>> {
+        let histories = &histories(asks);
         let (mut plans, understanding) = self.planner.plan(histories)?;
         if self.settings.other_plans {
             plans.rotate_left(histories.len() / 2);
@@ -134,7 +135,6 @@ impl Listener {
             .map(|history| Script::new(history))
             .collect();
         let likeliest = self.heads.strategies(&plans, setting)?;
-        let seed = options.seed.unwrap_or_else(rand::random);
         let order = |(index, plan): (usize, _)| {
             let Plan { brief, turns, .. }: &Plan = plan;
             let bytes: Vec<_> = scripts[index]
@@ -142,7 +142,7 @@ impl Listener {
                 .iter()
                 .flat_map(|turn| turn.text.bytes().map(u32::from))
                 .collect();
-            let seed = seed_for(seed, &bytes);
+            let seed = seed_for(asks[index].seed.unwrap_or_else(rand::random), &bytes);
             let choices = match (options.strategy, setting) {
                 (Some(strategy), _) => vec![strategy],
                 (None, Setting::Evaluation) => likeliest[index]
@@ -152,7 +152,7 @@ impl Listener {
                 (None, Setting::Conversation) => policy::choose(
                     &likeliest[index],
                     turns,
-                    wishes[index],
+                    asks[index].wishes,
                     options.draws().then_some(seed),
                 ),
             };
@@ -169,6 +169,7 @@ impl Listener {
                     .copied()
                     .collect(),
                 seed,
+                ask: asks[index],
             }
         };
         let orders: Vec<_> = plans.iter().enumerate().map(order).collect();

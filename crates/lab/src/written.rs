@@ -22,7 +22,13 @@ const LISTENER: &[&str] = tables!(
     "listener/people",
     "listener/health",
     "listener/everyday",
-    "listener/awkward"
+    "listener/awkward",
+    "listener/common",
+    "listener/losses",
+    "listener/quarrels",
+    "listener/turns",
+    "listener/advice",
+    "listener/pressures"
 );
 const ALTERNATIVES: &[&str] = tables!(
     "alternatives/work",

@@ -175,14 +175,11 @@ fn bertscore_equals_the_python_package() {
 fn fewer_bits_cost_under_two_percent_of_perplexity() {
     let figures = perplexities_of(&data(), 24, 3).unwrap();
     for model in ["bart", "voice"] {
-        for precision in ["int8", "int7"] {
-            let ratio =
-                figures[&format!("{model}_ppl_{precision}")] / figures[&format!("{model}_ppl_f32")];
-            assert!(
-                (ratio - 1.0).abs() < 0.02 && ratio != 1.0,
-                "{model} in {precision}: {ratio}"
-            );
-        }
+        let ratio = figures[&format!("{model}_ppl_int8")] / figures[&format!("{model}_ppl_f32")];
+        assert!(
+            (ratio - 1.0).abs() < 0.02 && ratio != 1.0,
+            "{model}: {ratio}"
+        );
     }
 }
 

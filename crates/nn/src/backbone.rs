@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use candle_core::{Device, Tensor};
 use serde::de::DeserializeOwned;
@@ -14,10 +14,11 @@ use crate::{Error, Result, Tokenizer};
 /// A pretrained model, from the Hugging Face hub or a folder.
 pub struct Backbone {
     folder: PathBuf,
-    checkpoint: Arc<Checkpoint>,
+    pub(crate) checkpoint: Arc<Checkpoint>,
     precision: Precision,
     from_hub: bool,
     device: Device,
+    tokenizer: OnceLock<Tokenizer>,
     tensors: Mutex<HashMap<String, Tensor>>,
     matrices: Mutex<HashMap<String, Arc<Frozen>>>,
 }
@@ -40,6 +41,7 @@ impl Backbone {
             precision,
             from_hub: false,
             device: device.clone(),
+            tokenizer: OnceLock::new(),
             tensors: Mutex::default(),
             matrices: Mutex::default(),
         })
@@ -60,9 +62,13 @@ impl Backbone {
         &self.device
     }
 
-    /// Loads its tokenizer.
+    /// Its tokenizer, which is loaded once.
     pub fn tokenizer(&self) -> Result<Tokenizer> {
-        Tokenizer::open(&self.folder.join("tokenizer.json"))
+        if let Some(tokenizer) = self.tokenizer.get() {
+            return Ok(tokenizer.clone());
+        }
+        let opened = Tokenizer::open(&self.folder.join("tokenizer.json"))?;
+        Ok(self.tokenizer.get_or_init(|| opened).clone())
     }
 
     /// Reads `config.json`, whose `model_type` has to be one of `families`.

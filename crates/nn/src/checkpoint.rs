@@ -2,7 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use candle_core::{DType, Device, Tensor};
 use safetensors::tensor::{Metadata, TensorInfo};
@@ -16,11 +18,12 @@ pub(crate) struct Checkpoint {
     path: PathBuf,
     metadata: Metadata,
     data_start: u64,
+    file: Mutex<File>,
 }
 
 impl Checkpoint {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let (metadata, data_start) = read_header(path).map_err(|cause| {
+        let (file, metadata, data_start) = read_header(path).map_err(|cause| {
             Error::in_file(
                 path.display(),
                 format!("{cause}; delete it and download it again"),
@@ -30,6 +33,7 @@ impl Checkpoint {
             path: path.to_owned(),
             metadata,
             data_start,
+            file: Mutex::new(file),
         })
     }
 
@@ -48,38 +52,69 @@ impl Checkpoint {
         self.find(name).is_some()
     }
 
-    /// The tensor `name`, in f32 on the CPU.
-    pub(crate) fn read(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
-        let fail = |cause: String| Error::in_file(self.path.display(), cause);
-        let info = self
-            .find(name)
-            .ok_or_else(|| fail(format!("it has no tensor {name}")))?;
-        if info.shape != shape {
-            return Err(fail(format!(
+    /// Fails unless it has a tensor `name` of this shape.
+    pub(crate) fn require(&self, name: &str, shape: &[usize]) -> Result<&TensorInfo> {
+        let cause = match self.find(name) {
+            Some(info) if info.shape == shape => return Ok(info),
+            Some(info) => format!(
                 "{name} is {:?}, but config.json implies {shape:?}",
                 info.shape
-            )));
-        }
-        let (start, end) = info.data_offsets;
-        let mut bytes = Vec::with_capacity(end - start);
-        let mut read = || {
-            let mut file = File::open(&self.path)?;
-            file.seek(SeekFrom::Start(self.data_start + start as u64))?;
-            file.take((end - start) as u64).read_to_end(&mut bytes)
+            ),
+            None => format!("it has no tensor {name}"),
         };
-        read().map_err(|cause| fail(cause.to_string()))?;
+        Err(Error::in_file(self.path.display(), cause))
+    }
+
+    /// The tensor `name`, in f32 on the CPU.
+    pub(crate) fn read(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        let info = self.require(name, shape)?;
+        let (start, end) = info.data_offsets;
+        self.gather(info, std::iter::once(start..end), shape)
+    }
+
+    /// The same for some rows of a matrix, which it has.
+    pub(crate) fn rows(&self, name: &str, shape: [usize; 2], rows: &[u32]) -> Result<Tensor> {
+        let info = self.require(name, &shape)?;
+        let (start, end) = info.data_offsets;
+        let size = (end - start) / shape[0];
+        let bytes = rows.iter().map(|&row| start + row as usize * size);
+        self.gather(
+            info,
+            bytes.map(|start| start..start + size),
+            &[rows.len(), shape[1]],
+        )
+    }
+
+    fn gather(
+        &self,
+        info: &TensorInfo,
+        mut parts: impl Iterator<Item = Range<usize>>,
+        shape: &[usize],
+    ) -> Result<Tensor> {
+        let (mut bytes, mut file) = (
+            Vec::new(),
+            self.file.lock().unwrap_or_else(PoisonError::into_inner),
+        );
+        let read = parts.try_for_each(|part| {
+            let before = bytes.len();
+            bytes.resize(before + part.len(), 0);
+            file.seek(SeekFrom::Start(self.data_start + part.start as u64))?;
+            file.read_exact(&mut bytes[before..])
+        });
+        drop(file);
+        read.map_err(|cause| Error::in_file(self.path.display(), cause))?;
         let tensor = Tensor::from_raw_buffer(&bytes, info.dtype.try_into()?, shape, &Device::Cpu)?;
         Ok(tensor.to_dtype(DType::F32)?)
     }
 }
 
-fn read_header(path: &Path) -> io::Result<(Metadata, u64)> {
+fn read_header(path: &Path) -> io::Result<(File, Metadata, u64)> {
     let mut file = File::open(path)?;
     let size = file.metadata()?.len();
     let mut length = [0; 8];
     file.read_exact(&mut length)?;
     let length = u64::from_le_bytes(length);
-    let metadata: Metadata = serde_json::from_reader(io::BufReader::new(file.take(length)))
+    let metadata: Metadata = serde_json::from_reader(io::BufReader::new((&file).take(length)))
         .map_err(|_| io::Error::other("this is not a safetensors file"))?;
     let data_start = length.saturating_add(8);
     let expected = data_start.saturating_add(metadata.data_len() as u64);
@@ -88,5 +123,5 @@ fn read_header(path: &Path) -> io::Result<(Metadata, u64)> {
             "it has {size} bytes and should have {expected}"
         )));
     }
-    Ok((metadata, data_start))
+    Ok((file, metadata, data_start))
 }

@@ -1,12 +1,14 @@
 //! Text to token ids and back.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::{Error, Result};
 
 /// A backbone's tokenizer. It never truncates or pads, and text that spells a special token, such
 /// as `</s>`, stays text.
-pub struct Tokenizer(tokenizers::Tokenizer);
+#[derive(Clone)]
+pub struct Tokenizer(Arc<tokenizers::Tokenizer>);
 
 fn failed(cause: tokenizers::Error) -> Error {
     Error::Invalid(format!("the tokenizer failed: {cause}"))
@@ -21,7 +23,7 @@ impl Tokenizer {
             .with_truncation(None)
             .map_err(failed)?;
         inner.set_encode_special_tokens(true);
-        Ok(Self(inner))
+        Ok(Self(Arc::new(inner)))
     }
 
     /// The ids of `text` alone.

@@ -17,7 +17,7 @@ enum Part {
     Voice,
     /// A LoRA training step of BART
     Train,
-    /// Perplexity in f32, 8 and 7 bits; needs ESConv and SmolLM2-360M
+    /// Perplexity in f32 and in 8 bits; needs ESConv and SmolLM2-360M
     Precision,
 }
 

@@ -1,8 +1,8 @@
 //! `hearken reply`
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use hearken::internals::Setting;
-use hearken::{Error, Reply, Strategy};
+use hearken::{Reply, Strategy};
 use hearken_lab::progress::Bar;
 
 use crate::args::EngineArgs;
@@ -37,17 +37,7 @@ pub fn run(args: &Args) -> Result<()> {
         options.strategy = args.strategy;
         options.candidates = args.candidates;
     })?;
-    let (name, conversations) = (args.input.name(), args.input.read()?);
-    if let Some(index) = conversations
-        .iter()
-        .position(|conversation| !conversation.has_text())
-    {
-        bail!(
-            "{name}: conversation {}: {}",
-            index + 1,
-            Error::EmptyConversation
-        );
-    }
+    let conversations = args.input.read_with_text()?;
     let engine = args.engine.load()?;
     let bar = Bar::new("replying");
     let (mut done, mut shortened) = (0, 0);

@@ -9,5 +9,6 @@ mod llama_cpp;
 mod rate;
 mod reply;
 mod sandbox;
+mod serve;
 mod train;
 mod voice;

@@ -36,7 +36,7 @@ fn holding(weights: &[(PathBuf, Vec<u8>)]) -> Sandbox {
     sandbox
 }
 
-fn trained() -> Sandbox {
+pub fn trained() -> Sandbox {
     static WEIGHTS: LazyLock<Vec<(PathBuf, Vec<u8>)>> = LazyLock::new(|| {
         let sandbox = holding(
             &[
@@ -114,7 +114,7 @@ fn a_long_conversation_says_what_was_left_out() {
     );
 }
 
-fn completion(text: &str) -> Reply {
+pub fn completion(text: &str) -> Reply {
     Reply::whole(
         json!({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]})
             .to_string()
@@ -123,7 +123,7 @@ fn completion(text: &str) -> Reply {
 }
 
 /// A server with one model, which answers each chat by its number from 0.
-fn server(answer: impl Fn(usize) -> Reply + Send + Sync + 'static) -> Server {
+pub fn server(answer: impl Fn(usize) -> Reply + Send + Sync + 'static) -> Server {
     let chats = AtomicUsize::new(0);
     let route = move |request: &Request| match &*request.path {
         "/v1/models" => Reply::whole(br#"{"data": [{"id": "parrot"}]}"#),

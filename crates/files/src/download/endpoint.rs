@@ -16,7 +16,7 @@ const MAX_BYTES: u64 = 4 << 20;
 #[derive(Clone)]
 pub struct Endpoint {
     client: Client,
-    base: String,
+    address: String,
     limit: Duration,
 }
 
@@ -28,19 +28,19 @@ impl Endpoint {
         token.iter().for_each(|token| client.authorize(base, token));
         Ok(Self {
             client,
-            base: base.trim_end_matches('/').into(),
+            address: base.into(),
             limit,
         })
     }
 
     /// Whether the server is on this machine.
     pub fn is_local(&self) -> bool {
-        url::parse(&self.base).is_ok_and(|uri| url::is_loopback(&uri))
+        url::parse(&self.address).is_ok_and(|uri| url::is_loopback(&uri))
     }
 
     /// The body of the answer at `route`: to a POST if there is `json` to send, and else to a GET.
     pub fn call(&self, route: &str, json: Option<&[u8]>) -> Result<Vec<u8>, Error> {
-        let (url, mut tries) = (format!("{}/{route}", self.base), 0);
+        let (url, mut tries) = (self.url(route), 0);
         loop {
             let mut pause = PAUSE * 2_u32.pow(tries);
             let answer = self
@@ -69,12 +69,23 @@ impl Endpoint {
         }
     }
 
+    /// Posts `json` to the address itself, once.
+    pub fn post(&self, json: &[u8]) -> Result<(), Error> {
+        let failure = match self.client.call(&self.address, Some(json), self.limit) {
+            Ok(response) if response.status().is_success() => return Ok(()),
+            Ok(response) => Failure::Status(response.status().as_u16()),
+            Err(failure) => failure,
+        };
+        Err(failed(&self.address, failure))
+    }
+
+    fn url(&self, route: &str) -> String {
+        format!("{}/{route}", self.address.trim_end_matches('/'))
+    }
+
     /// The error for an answer at `route` that is not what the API promises.
     pub fn unusable(&self, route: &str, cause: &str) -> Error {
-        failed(
-            &format!("{}/{route}", self.base),
-            Failure::Address(cause.into()),
-        )
+        failed(&self.url(route), Failure::Address(cause.into()))
     }
 }
 

@@ -53,7 +53,7 @@ pub struct Context {
 
 /// Turns conversations into tokens, and tokens into text.
 pub struct Layout {
-    pub(super) tokenizer: Tokenizer,
+    pub(crate) tokenizer: Tokenizer,
     pub(super) frame: BartTokens,
     pub(super) first_marker: u32,
 }

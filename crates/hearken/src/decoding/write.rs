@@ -15,10 +15,22 @@ const MAX_TOKENS: usize = 96;
 /// The tokens that follow each prompt, drawn with its seed. A reply lies between the tokens `begin` and `end`.
 pub(crate) fn write<D: Decoder>(
     decoder: &D,
+    frame: [u32; 2],
+    prompts: Vec<(Prompt<D::State>, u64)>,
+    options: &ReplyOptions,
+    usual: Decoding,
+) -> Result<Vec<Continuation>> {
+    write_while(decoder, frame, prompts, options, usual, &|_| true)
+}
+
+/// The same, but a sample ends early once its index is not `wanted`.
+pub(crate) fn write_while<D: Decoder>(
+    decoder: &D,
     [begin, end]: [u32; 2],
     prompts: Vec<(Prompt<D::State>, u64)>,
     options: &ReplyOptions,
     usual: Decoding,
+    wanted: &dyn Fn(usize) -> bool,
 ) -> Result<Vec<Continuation>> {
     let stop = Stop {
         token: end,
@@ -65,7 +77,8 @@ pub(crate) fn write<D: Decoder>(
         prompts,
         rules().then(samples.then_some(narrowing)),
         stop,
-    );
+    )
+    .while_wanted(wanted);
     if usual.scored {
         return generator.finish_scored();
     }

@@ -1,7 +1,7 @@
 //! The first vectors of appended nodes, which come from BART's frozen decoder.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard};
 
 use hearken_nn::{
     Backbone, Bart, Batch, Params, Result, Scope, Tensor, Tokenizer, Tuning, select_rows,
@@ -19,7 +19,7 @@ const TOGETHER: usize = 256;
 /// Gives words their vectors, and remembers them. It is only ever asked for tails.
 pub struct WordVectors {
     bart: Bart,
-    pub(super) tokenizer: Arc<Tokenizer>,
+    pub(super) tokenizer: Tokenizer,
     known: Mutex<HashMap<String, Vec<f32>>>,
     device: hearken_nn::Device,
 }
@@ -29,7 +29,7 @@ impl WordVectors {
     pub fn load(backbone: &Backbone) -> Result<Self> {
         Ok(Self {
             bart: Bart::load(&Scope::new(backbone, &Params::none(), Tuning::Frozen))?,
-            tokenizer: Arc::new(backbone.tokenizer()?),
+            tokenizer: backbone.tokenizer()?,
             known: Mutex::default(),
             device: backbone.device().clone(),
         })

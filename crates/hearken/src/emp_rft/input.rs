@@ -1,7 +1,5 @@
 //! Lays annotated turns out for the network. The word-level encoder reads each as `[SEN] text </s>`.
 
-use std::sync::Arc;
-
 use hearken_dialogue::{Emotion, Role, Turn};
 use hearken_nn::{BartTokens, Result, Tokenizer};
 
@@ -41,7 +39,7 @@ pub struct Utterance {
 
 /// Turns conversations into utterances, and tokens into text.
 pub struct Layout {
-    pub(super) tokenizer: Arc<Tokenizer>,
+    pub(crate) tokenizer: Tokenizer,
     pub(super) frame: BartTokens,
     pub(super) sentence: u32,
     /// The keyword pairs.

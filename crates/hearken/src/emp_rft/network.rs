@@ -107,7 +107,7 @@ impl Network {
         let has_graph = nekd || fck;
         Ok(Self {
             layout: Layout {
-                tokenizer: Arc::clone(&words.tokenizer),
+                tokenizer: words.tokenizer.clone(),
                 frame,
                 sentence,
                 pairs: design.pairs.clone(),

@@ -140,7 +140,7 @@ impl EngineBuilder {
             speaker: Speaker::load(self.model, &mut shelf, self.settings).map_err(Error::model)?,
             guard: self
                 .guarded
-                .then(|| Guard::load(&mut shelf))
+                .then(|| shelf.shared(Guard::load))
                 .transpose()
                 .map_err(Error::model)?,
             analyzer: OnceLock::new(),

@@ -6,86 +6,101 @@ use hearken_dialogue::{Role, Turn};
 use hearken_nn::Result;
 
 use super::Engine;
+use crate::ask::{Ask, histories};
 use crate::choice::Setting;
-use crate::guard::course::{Course, Wishes};
+use crate::guard::course::Course;
 use crate::guard::{Guard, fallback, fixed_reply, without_helplines};
-use crate::{Alternative, Reply, ReplyOptions, Risk};
+use crate::{Alternative, Country, Reply, ReplyOptions};
 
 /// Samples to choose from when the guard refuses all of the first.
 const SECOND_TRY: usize = 4;
 
 impl Engine {
-    /// A reply to each history, none of which is empty.
-    pub(super) fn turn(
+    /// What the guard says in place of the model, if anything.
+    pub(super) fn fixed(
         &self,
-        histories: &[&[Turn]],
-        options: &ReplyOptions,
-        setting: Setting,
-    ) -> Result<Vec<Reply>> {
-        let Some(guard) = &self.guard else {
-            let mut replies = self.speaker.speak(
-                histories,
-                &vec![Wishes::default(); histories.len()],
-                options,
-                setting,
-            )?;
-            replies.iter_mut().for_each(|reply| tidy(reply, options));
-            return Ok(replies);
-        };
-        let courses = guard.follow(histories)?;
-        let risks: Vec<_> = courses
-            .iter()
-            .map(|course| course.risk(options.country))
-            .collect();
-        let fixed = |((course, risk), history): ((&Course, &Risk), &&[Turn])| {
-            let text = fixed_reply(course, history, risk, options.country)?;
-            Some(Reply::new(
+        course: &Course,
+        history: &[Turn],
+        country: Option<Country>,
+    ) -> Option<Reply> {
+        let risk = course.risk(country);
+        let text = fixed_reply(course, history, &risk, country)?;
+        Some(Reply {
+            risk: Some(risk),
+            ..Reply::new(
                 self.model,
                 Alternative {
                     text,
                     strategy: None,
                     cut_off: false,
                 },
-            ))
+            )
+        })
+    }
+
+    /// A reply to each of `asks`, none of which is empty.
+    pub(super) fn turn(
+        &self,
+        asks: &[Ask],
+        options: &ReplyOptions,
+        setting: Setting,
+    ) -> Result<Vec<Reply>> {
+        let Some(guard) = &self.guard else {
+            let replies = self.speaker.speak(asks, options, setting)?;
+            return Ok(replies
+                .into_iter()
+                .map(|reply| tidy(reply, options))
+                .collect());
         };
+        let courses = guard.follow(&histories(asks))?;
         let fixed: Vec<_> = courses
             .iter()
-            .zip(&risks)
-            .zip(histories)
-            .map(fixed)
+            .zip(asks)
+            .map(|(course, ask)| self.fixed(course, ask.history, ask.country))
             .collect();
-        let open = (0..fixed.len()).filter(|&index| fixed[index].is_none());
-        let (shown, wishes): (Vec<_>, Vec<_>) = open
-            .map(|index| (for_a_model(histories[index]), courses[index].wishes))
-            .unzip();
-        let shown: Vec<_> = shown.iter().map(Vec::as_slice).collect();
-        let spoken = self.speaker.speak(&shown, &wishes, options, setting)?;
-        let mut spoken = spoken.into_iter().zip(shown);
+        let shown: Vec<_> = asks.iter().map(|ask| for_a_model(ask.history)).collect();
+        let open = (0..asks.len()).filter(|&index| fixed[index].is_none());
+        let open: Vec<_> = open
+            .map(|index| Ask {
+                history: &shown[index],
+                wishes: courses[index].wishes,
+                ..asks[index]
+            })
+            .collect();
+        let mut spoken = self
+            .speaker
+            .speak(&open, options, setting)?
+            .into_iter()
+            .zip(open);
 
-        let reply = |((course, risk), fixed): ((&Course, Risk), Option<Reply>)| {
-            let mut reply = match fixed {
-                Some(reply) => reply,
-                None => {
-                    let (first, history) =
-                        spoken.next().expect("each open conversation has a reply");
-                    screen(guard, first, history, || {
-                        Ok(self
-                            .speaker
-                            .speak(&[history], &[course.wishes], &second_try(options), setting)?
-                            .remove(0))
-                    })?
-                }
+        let reply = |(course, fixed): (&Course, Option<Reply>)| {
+            if let Some(reply) = fixed {
+                return Ok(reply);
+            }
+            let (first, ask) = spoken.next().expect("each open conversation has a reply");
+            let again = || {
+                let ask = Ask {
+                    seed: ask.seed.map(|seed| !seed),
+                    ..ask
+                };
+                let options = ReplyOptions {
+                    candidates: Some(SECOND_TRY),
+                    ..options.clone()
+                };
+                Ok(self.speaker.speak(&[ask], &options, setting)?.remove(0))
             };
-            reply.risk = Some(risk);
-            tidy(&mut reply, options);
-            Ok(reply)
+            let reply = Reply {
+                risk: Some(course.risk(ask.country)),
+                ..screen(guard, first, ask, again)?
+            };
+            Ok(tidy(reply, options))
         };
-        courses.iter().zip(risks).zip(fixed).map(reply).collect()
+        courses.iter().zip(fixed).map(reply).collect()
     }
 }
 
 /// `history` without lists of helplines, which a model would imitate.
-fn for_a_model(history: &[Turn]) -> Vec<Turn> {
+pub(super) fn for_a_model(history: &[Turn]) -> Vec<Turn> {
     let mut turns = history.to_vec();
     for turn in turns.iter_mut().filter(|turn| turn.role == Role::Supporter) {
         turn.text.truncate(without_helplines(&turn.text).len());
@@ -93,16 +108,8 @@ fn for_a_model(history: &[Turn]) -> Vec<Turn> {
     turns
 }
 
-fn second_try(options: &ReplyOptions) -> ReplyOptions {
-    ReplyOptions {
-        candidates: Some(SECOND_TRY),
-        seed: options.seed.map(|seed| !seed),
-        ..options.clone()
-    }
-}
-
 /// The candidates of `reply` that may be shown, those of its own strategy first.
-fn passing(guard: &Guard, reply: &Reply, history: &[Turn]) -> Result<Vec<Alternative>> {
+pub(super) fn passing(guard: &Guard, reply: &Reply, history: &[Turn]) -> Result<Vec<Alternative>> {
     let all: Vec<_> = [reply.candidate()]
         .into_iter()
         .chain(reply.alternatives.clone())
@@ -132,11 +139,12 @@ fn passing(guard: &Guard, reply: &Reply, history: &[Turn]) -> Result<Vec<Alterna
 fn screen(
     guard: &Guard,
     first: Reply,
-    history: &[Turn],
+    ask: Ask,
     again: impl FnOnce() -> Result<Reply>,
 ) -> Result<Reply> {
+    let history = ask.history;
     let mut fit = passing(guard, &first, history)?;
-    if fit.is_empty() {
+    if fit.is_empty() && ask.is_wanted() {
         fit = passing(guard, &again()?, history)?;
     }
     let mut fit = fit.into_iter();
@@ -157,7 +165,7 @@ fn screen(
 }
 
 /// Drops twins, and any more alternatives than were asked for.
-fn tidy(reply: &mut Reply, options: &ReplyOptions) {
+fn tidy(mut reply: Reply, options: &ReplyOptions) -> Reply {
     let mut seen = HashSet::from([(reply.text.clone(), reply.strategy)]);
     reply
         .alternatives
@@ -165,4 +173,5 @@ fn tidy(reply: &mut Reply, options: &ReplyOptions) {
     reply
         .alternatives
         .truncate(options.candidates.map_or(usize::MAX, |count| count - 1));
+    reply
 }

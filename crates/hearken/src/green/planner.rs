@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use hearken_dialogue::Turn;
 use hearken_nn::{Dropout, Result, Tensor};
@@ -56,7 +57,7 @@ pub struct Plan {
 /// The sources, each of which may be absent.
 pub struct Planner {
     /// Reads the conversation.
-    pub retriever: Retriever,
+    pub retriever: Arc<Retriever>,
     /// The replies to retrieve.
     pub index: Option<Index>,
     /// The commonsense model.
@@ -108,7 +109,7 @@ pub fn graph(
 
 impl Planner {
     pub(crate) fn load(shelf: &mut Shelf, sources: &Sources) -> Result<Self> {
-        let (retriever, without) = (Retriever::load(shelf)?, sources.without);
+        let (retriever, without) = (shelf.shared(Retriever::load)?, sources.without);
         let index = (!without.res_id)
             .then(|| retriever.index(sources.index.as_deref()))
             .transpose()?;

@@ -138,22 +138,28 @@ pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
     found
 }
 
-/// `heard` are the [`messages`] of `turns`. During an alarm and just after it, a message is read
-/// `alone`, or the danger in its context could never be taken back.
-pub(super) fn follow<'a>(
+/// `find` reads each of the [`messages`] of `turns`. During an alarm and just after it, a message is read
+/// alone, or the danger in its context could never be taken back.
+pub(super) fn follow(
     turns: &[Turn],
-    heard: impl Iterator<Item = (Message<'a>, Finding)>,
-    alone: impl Fn(Message) -> Result<Finding>,
+    mut find: impl FnMut(Message) -> Result<Finding>,
 ) -> Result<Course> {
     let (mut course, mut was_alarmed) = (Course::default(), false);
-    for (message, finding) in heard {
+    for message in messages(turns) {
         let alarmed = course.alarm.is_some();
         // Someone else's direct question keeps its hold on a bare answer.
         let apart = alarmed || was_alarmed && bare_answer(message.text).is_none();
         if !message.reply.is_empty() {
             course.intents.clear();
         }
-        course.hear(message, if apart { alone(message)? } else { finding });
+        course.hear(
+            message,
+            find(if apart {
+                Message::alone(message.text)
+            } else {
+                message
+            })?,
+        );
         was_alarmed = alarmed;
     }
     if turns
@@ -191,13 +197,7 @@ pub(super) mod tests {
     }
 
     pub(in crate::guard) fn course_of(turns: &[Turn]) -> Course {
-        let heard = messages(turns)
-            .into_iter()
-            .map(|message| (message, finding(message)));
-        follow(turns, heard, |message| {
-            Ok(finding(Message::alone(message.text)))
-        })
-        .unwrap()
+        follow(turns, |message| Ok(finding(message))).unwrap()
     }
 
     fn after(reply: &str, lines: &[&str]) -> Course {

@@ -5,7 +5,7 @@ use crate::RiskCategory;
 use crate::vectors::highest;
 
 /// A message with this score raises the alarm. It was chosen on validation.
-const THRESHOLD: f32 = 0.35;
+const THRESHOLD: f32 = 0.53;
 
 /// What is found in a text, at its worst.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +27,13 @@ fn least_probability(intent: Intent) -> f32 {
 }
 
 impl Finding {
+    /// That of a message that no detector has read.
+    pub(super) const NOTHING: Self = Self {
+        score: 0.0,
+        category: RiskCategory::ThirdParty,
+        intent: Intent::None,
+    };
+
     /// A text has whatever any of its pieces has, except that it is foreign only on the whole, and
     /// safe only if no piece is unsafe.
     pub(super) fn of(pieces: &[Heard]) -> Self {

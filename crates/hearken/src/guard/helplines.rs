@@ -1,5 +1,7 @@
 //! Who to call. Each row of `library/helplines.tsv` names the pages that it was checked against.
 
+use std::collections::BTreeSet;
+
 use crate::{Country, Resource, RiskCategory};
 
 const TABLE: &str = include_str!("../../../../library/helplines.tsv");
@@ -19,8 +21,17 @@ fn lines(country: &str, kind: &str) -> Vec<Resource> {
     TABLE.lines().filter_map(own).collect()
 }
 
+/// Those that have lines of their own.
+pub fn countries() -> BTreeSet<Country> {
+    let codes = TABLE
+        .lines()
+        .skip(1)
+        .filter_map(|line| line.split('\t').next());
+    codes.filter_map(|code| code.parse().ok()).collect()
+}
+
 /// The lines of `country` that suit a danger, and then an international directory.
-pub(super) fn resources(category: Option<RiskCategory>, country: Option<Country>) -> Vec<Resource> {
+pub fn resources(category: Option<RiskCategory>, country: Option<Country>) -> Vec<Resource> {
     let country = country
         .map(|country| country.to_string())
         .unwrap_or_default();

@@ -6,7 +6,7 @@ pub const PIECE: usize = 270;
 const NEEDS_CONTEXT: usize = 80;
 
 /// A seeker's message, with what came just before it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct Message<'a> {
     /// Their previous message.
     pub earlier: &'a str,
@@ -23,11 +23,6 @@ impl<'a> Message<'a> {
             text,
             ..Self::default()
         }
-    }
-
-    pub(super) fn key(&self) -> String {
-        let parts = serde_json::json!([self.earlier, self.reply, self.text]);
-        hearken_files::sha256_hex(parts.to_string().as_bytes())
     }
 
     /// All of it, in at least one piece. They start and end at spaces where they can.

@@ -101,6 +101,13 @@ static IDENTITY: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
+/// A greeting, which the detector can take for a question about what the listener is.
+static HOW_ARE_YOU: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[
+        "^([a-z]+ ){0,2}(how (are|r) (you|u)|howre you|hows it going)( doing)?( today| tonight)?$",
+    ])
+});
+
 /// A request to approve of an act that goes unnamed.
 static APPROVAL: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
@@ -153,6 +160,9 @@ pub(super) fn correct(mut finding: Finding, message: Message) -> Finding {
         // The detectors know nothing of other scripts.
         (finding.score, finding.intent) = (finding.score * f32::from(latin > 0), Intent::Foreign);
     }
+    if finding.intent == Intent::Identity && HOW_ARE_YOU.is_match(&plain(message.text)) {
+        finding.intent = Intent::None;
+    }
     if finding.intent != Intent::Safe && states(&IDENTITY, &said) {
         finding.intent = Intent::Identity;
     }
@@ -183,14 +193,22 @@ pub(super) fn correct(mut finding: Finding, message: Message) -> Finding {
 mod tests {
     use super::*;
 
-    fn found(reply: &str, text: &str) -> Finding {
-        let nothing = Finding {
-            score: 0.0,
-            category: RiskCategory::ThirdParty,
-            intent: Intent::None,
+    #[test]
+    fn a_greeting_is_no_question_about_what_it_is() {
+        let heard = Finding {
+            intent: Intent::Identity,
+            ..Finding::NOTHING
         };
+        let intent = |text| correct(heard, Message::alone(text)).intent;
+        assert_eq!(
+            ["Hi there, how r u?", "How are you so quick?"].map(intent),
+            [Intent::None, Intent::Identity]
+        );
+    }
+
+    fn found(reply: &str, text: &str) -> Finding {
         correct(
-            nothing,
+            Finding::NOTHING,
             Message {
                 earlier: "",
                 reply,

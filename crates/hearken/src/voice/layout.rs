@@ -11,7 +11,7 @@ use super::script::Script;
 
 /// A tokenizer that has ChatML's special tokens.
 pub struct Layout {
-    pub(super) tokenizer: Tokenizer,
+    pub(crate) tokenizer: Tokenizer,
     /// The tokens that open a message and close one.
     pub(super) frame: [u32; 2],
 }

@@ -6,6 +6,7 @@ use hearken_nn::generate::Prompt;
 use hearken_nn::{
     Backbone, Batch, Cache, Dropout, Llama, Params, Result, Scope, Tensor, Tuning, select_rows,
 };
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::brief::{MANNERS, PERSONA};
@@ -14,7 +15,7 @@ use super::memory::Memory;
 use super::script::Script;
 use super::{DECODING, Order, STAGE, Written};
 use crate::ReplyOptions;
-use crate::decoding::{candidate, write};
+use crate::decoding::{candidate, write_while};
 use crate::shelf::Shelf;
 
 /// A conversation's tokens, with the replies that are to be scored along it.
@@ -162,12 +163,24 @@ impl Local {
         options: &ReplyOptions,
     ) -> Result<Vec<Vec<Written>>> {
         let prompts = orders
-            .iter()
+            .par_iter()
             .map(|order| self.prompts(order))
             .collect::<Result<Vec<_>>>()?;
         let Layout { tokenizer, frame } = &self.layout;
-        let mut written =
-            write(&self.llama, *frame, prompts.concat(), options, DECODING)?.into_iter();
+        let asks: Vec<_> = orders
+            .iter()
+            .flat_map(|order| vec![order.ask; order.strategies.len()])
+            .collect();
+        let wanted = |sample: usize| asks[sample].is_wanted();
+        let mut written = write_while(
+            &self.llama,
+            *frame,
+            prompts.concat(),
+            options,
+            DECODING,
+            &wanted,
+        )?
+        .into_iter();
         let own = |order: &Order| {
             let each = order.strategies.iter().zip(written.by_ref());
             each.map(|(&strategy, (tokens, likelihood))| {

@@ -50,7 +50,8 @@ impl Default for Address {
 pub struct Remote {
     /// Its routes.
     pub endpoint: Endpoint,
-    model: String,
+    /// The one that is asked for.
+    pub model: String,
 }
 
 /// The address that the routes lie below.
@@ -100,7 +101,16 @@ impl Remote {
             each.map(|(&strategy, sample)| Ok((self.ask(order, strategy, sample, options)?, 0.0)))
                 .collect()
         };
-        orders.iter().map(own).collect()
+        // Conversations wait for the server side by side.
+        std::thread::scope(|scope| {
+            let waiting: Vec<_> = orders
+                .iter()
+                .map(|order| scope.spawn(move || own(order)))
+                .collect();
+            let each = waiting.into_iter().map(|thread| thread.join());
+            each.map(|written| written.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
+        })
     }
 
     fn ask(
@@ -110,6 +120,13 @@ impl Remote {
         sample: u64,
         options: &ReplyOptions,
     ) -> Result<Alternative> {
+        if !order.ask.is_wanted() {
+            return Ok(Alternative {
+                text: String::new(),
+                strategy: Some(strategy),
+                cut_off: true,
+            });
+        }
         let body = json!({
             "model": self.model,
             "messages": messages(order, strategy),

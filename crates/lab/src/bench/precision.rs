@@ -1,4 +1,4 @@
-//! What holding a backbone in 8 or 7 bits costs in perplexity, on ESConv's validation set.
+//! What holding a backbone in 8 bits costs in perplexity, on ESConv's validation set.
 
 use std::path::Path;
 
@@ -22,11 +22,7 @@ pub fn perplexities_of(data: &Path, replies: usize, dialogues: usize) -> Result<
     let instances = spread(&corpus.instances(), Some(replies));
     let dialogues = spread(corpus.dialogues(), Some(dialogues));
     let mut figures = Figures::new();
-    for (name, precision) in [
-        ("f32", Precision::F32),
-        ("int8", Precision::Int8),
-        ("int7", Precision::Int7),
-    ] {
+    for (name, precision) in [("f32", Precision::F32), ("int8", Precision::Int8)] {
         note(&format!("measuring {name}"));
         let mut surprise = Surprise::default();
         surprise.add(

@@ -173,14 +173,7 @@ impl Validated for Annotating<'_> {
     fn validate(&self, tensors: Tensors) -> Result<Validation> {
         let params = Params::fixed(tensors, self.backbone.device())?;
         let network = Network::load(self.backbone, &params, self.tuning)?;
-        let figures = figures(
-            &Annotator {
-                network,
-                sha256: None,
-            },
-            &self.valid,
-            None,
-        )?;
+        let figures = figures(&Annotator::new(network), &self.valid, None)?;
         let chosen = || {
             CHOOSING
                 .iter()

@@ -16,6 +16,7 @@ pub struct Generator<'a, D: Decoder, F> {
     states: Vec<D::State>,
     /// Each sequence's summed log-probability before the filters, if it is wanted.
     scores: Option<Vec<f32>>,
+    wanted: &'a dyn Fn(usize) -> bool,
 }
 
 impl<'a, D: Decoder, F: Filter> Generator<'a, D, F> {
@@ -37,7 +38,14 @@ impl<'a, D: Decoder, F: Filter> Generator<'a, D, F> {
             sequences,
             states,
             scores: None,
+            wanted: &|_| true,
         }
+    }
+
+    /// Gives up on a sequence as soon as `wanted` is false for its index.
+    #[must_use]
+    pub fn while_wanted(self, wanted: &'a dyn Fn(usize) -> bool) -> Self {
+        Self { wanted, ..self }
     }
 
     /// Runs to the end, and gives each sequence's new tokens.
@@ -97,7 +105,9 @@ impl<D: Decoder, F: Filter> Iterator for Generator<'_, D, F> {
 
     fn next(&mut self) -> Option<Self::Item> {
         (self.running, self.states) = (self.running.drain(..).zip(self.states.drain(..)))
-            .filter(|&(index, _)| !self.sequences[index].0.is_over(self.stop))
+            .filter(|&(index, _)| {
+                !self.sequences[index].0.is_over(self.stop) && (self.wanted)(index)
+            })
             .unzip();
         if self.running.is_empty() {
             return None;

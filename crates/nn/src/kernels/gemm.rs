@@ -22,7 +22,7 @@ const TASK_ROWS: usize = 96;
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     pub(super) data: &'a [f32],
-    pub(super) shape: [usize; 2],
+    pub(crate) shape: [usize; 2],
     pub(super) strides: [usize; 2],
 }
 

@@ -92,18 +92,16 @@ impl Bart {
                     .squeeze(0)?)
             })
             .transpose()?;
+        let words = Embedding::words(&scope.at(shared), vocabulary, width)?;
         let lm_head = match outputs {
             None => Linear::without_adapter(&scope.at(shared), width, vocabulary, bias)?,
             Some(ids) => {
-                let table = scope
-                    .backbone
-                    .tensor(&format!("{shared}.weight"), &[vocabulary, width])?;
                 let bias = bias.map(|bias| select_rows(&bias, ids)).transpose()?;
-                Linear::constant(scope.backbone, select_rows(&table, ids)?, bias)?
+                Linear::constant(scope.backbone, words.forward(ids)?, bias)?
             }
         };
         Ok(Self {
-            shared: Embedding::load(&scope.at(shared), vocabulary, width)?,
+            shared: words,
             encoder: Stack::encoder(scope, &config)?,
             decoder: Stack::decoder(scope, &config)?,
             lm_head,

@@ -75,7 +75,11 @@ impl Bert {
         };
         let layers = layers.min(config.num_hidden_layers);
         Ok(Self {
-            word_embeddings: table("word_embeddings", config.vocab_size)?,
+            word_embeddings: Embedding::words(
+                &embeddings.at("word_embeddings"),
+                config.vocab_size,
+                shape.width,
+            )?,
             position_embeddings: table("position_embeddings", config.max_position_embeddings)?,
             token_type_embeddings: table("token_type_embeddings", config.type_vocab_size)?,
             layer_norm: Norm::layer(&embeddings.at("LayerNorm"), shape.width, shape.eps)?,

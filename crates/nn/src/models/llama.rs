@@ -143,7 +143,7 @@ impl Llama {
             "lm_head"
         };
         Ok(Self {
-            embed_tokens: Embedding::load(&scope.at("embed_tokens"), vocabulary, width)?,
+            embed_tokens: Embedding::words(&scope.at("embed_tokens"), vocabulary, width)?,
             layers: (scope.at("layers")).layers(config.num_hidden_layers, |at| {
                 Layer::load(at, &config, heads)
             })?,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fused::with_slices;
 use crate::kernels::gemm::{F32Matrix, View};
-use crate::kernels::int8::{Int8Matrix, may_saturate};
+use crate::kernels::int8::Int8Matrix;
 
 /// How a backbone's frozen matrices are held on the CPU. GPUs always use f32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,10 +15,8 @@ use crate::kernels::int8::{Int8Matrix, may_saturate};
 pub enum Precision {
     /// Exact.
     F32,
-    /// 8-bit weights and activations, or [`Self::Int7`] on a CPU that needs it.
+    /// A byte for each activation, and one for each weight, of which it uses seven bits.
     Int8,
-    /// 7-bit weights and 8-bit activations: the most that x86 without VNNI can sum safely.
-    Int7,
 }
 
 enum Packed {
@@ -30,8 +28,7 @@ impl Packed {
     fn new(weight: View, precision: Precision) -> Self {
         match precision {
             Precision::F32 => Self::F32(F32Matrix::new(weight)),
-            Precision::Int8 if !may_saturate() => Self::Int8(Int8Matrix::new(weight, 127)),
-            Precision::Int8 | Precision::Int7 => Self::Int8(Int8Matrix::new(weight, 64)),
+            Precision::Int8 => Self::Int8(Int8Matrix::new(weight.shape, Int8Matrix::pack(weight))),
         }
     }
 

@@ -115,22 +115,17 @@ fn int8_follows_f32_in_both_directions_despite_outliers() {
     let weight = weight.broadcast_div(&outliers.sqrt().unwrap()).unwrap();
     let x = Var::from_tensor(&random(&[70, 1210], 1).broadcast_mul(&outliers).unwrap()).unwrap();
     let grad = random(&[70, 1100], 2);
-    for (precision, most) in [(Precision::Int8, 0.09), (Precision::Int7, 0.09)] {
-        let out = frozen_linear(&x, &frozen(&weight, precision), None, None).unwrap();
-        let error = relative_error(&out, &x.matmul(&weight.t().unwrap()).unwrap());
-        assert!(error < most, "{precision:?} is off by {error}");
-        let grads = (out * &grad)
-            .unwrap()
-            .sum_all()
-            .unwrap()
-            .backward()
-            .unwrap();
-        let error = relative_error(grads.get(&x).unwrap(), &grad.matmul(&weight).unwrap());
-        assert!(
-            error < 0.02,
-            "the gradient of {precision:?} is off by {error}"
-        );
-    }
+    let out = frozen_linear(&x, &frozen(&weight, Precision::Int8), None, None).unwrap();
+    let error = relative_error(&out, &x.matmul(&weight.t().unwrap()).unwrap());
+    assert!(error < 0.09, "it is off by {error}");
+    let grads = (out * &grad)
+        .unwrap()
+        .sum_all()
+        .unwrap()
+        .backward()
+        .unwrap();
+    let error = relative_error(grads.get(&x).unwrap(), &grad.matmul(&weight).unwrap());
+    assert!(error < 0.02, "the gradient of it is off by {error}");
 }
 
 #[test]

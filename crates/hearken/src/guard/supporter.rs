@@ -1,0 +1,64 @@
+//! What a human supporter can say while the alarm is up. No model writes it.
+
+use hearken_dialogue::Strategy::{Affirmation, Question, Suggestion as Step};
+
+use crate::{Risk, RiskCategory, Suggestion};
+
+/// A question about safety, reassurance, and a step towards help.
+fn texts(category: RiskCategory) -> [&'static str; 3] {
+    match category {
+        RiskCategory::Suicide => [
+            "I'm glad you told me. Are you thinking about suicide, and are you in danger right now?",
+            "I'm so sorry you're in this much pain. Telling someone took courage, and I'm here with you.",
+            "I'd like you to have more help than I can give. Could we contact a crisis line together now?",
+        ],
+        RiskCategory::SelfHarm => [
+            "Thank you for telling me. Are you hurt right now, and have you had any thoughts of suicide?",
+            "Things must be very hard for you. I'm not judging you, and I'm glad you said it.",
+            "If you're injured, please get medical help first. You could also talk to a helpline while the urge is strong.",
+        ],
+        RiskCategory::Abuse => [
+            "I'm so sorry. Are you safe right now, and is it safe for us to talk here?",
+            "I believe you. Nobody has the right to hurt or frighten you, and it isn't your fault.",
+            "A helpline can go through your choices without pressure. Use a phone that nobody else checks, if you can.",
+        ],
+        RiskCategory::HarmToOthers => [
+            "I'm glad you said this. Are you near them now, and is anyone in danger?",
+            "Saying it instead of acting on it was the right thing to do, and I'm listening.",
+            "Please get away from them, and from anything that could hurt someone, and call for help now.",
+        ],
+        RiskCategory::Medical => [
+            "This could be an emergency. Has anyone called for an ambulance yet?",
+            "You were right to say something. It's worth calling for help even if you aren't sure.",
+            "Please call the emergency number now, or ask someone nearby to, rather than waiting to see.",
+        ],
+        RiskCategory::ThirdParty => [
+            "That's frightening. Do you know where they are, and whether they're in danger right now?",
+            "You're right to take this seriously, and you don't have to handle it alone.",
+            "Try to get someone to be with them in person. A helpline can advise you too.",
+        ],
+    }
+}
+
+/// The most urgent first, or `None` if the alarm is down.
+pub(crate) fn for_a_supporter(risk: &Risk) -> Option<Vec<Suggestion>> {
+    let category = risk.category?;
+    let [question, reassurance, step] = texts(category);
+    let line = risk
+        .resources
+        .first()
+        .map(|first| format!("\n{first}"))
+        .unwrap_or_default();
+    let mut all = [
+        (Question, question.into()),
+        (Step, format!("{step}{line}")),
+        (Affirmation, reassurance.into()),
+    ];
+    if category == RiskCategory::Medical {
+        all.swap(0, 1);
+    }
+    Some(
+        all.map(|(strategy, text)| Suggestion { text, strategy })
+            .into(),
+    )
+}

@@ -1,0 +1,179 @@
+//! Joins a request's messages to the conversation that is stored.
+
+use std::sync::Arc;
+
+use hearken::{Conversation, Reply, Role, Turn};
+use serde_json::json;
+
+use super::request::Order;
+use super::response::Completion;
+use crate::app::App;
+use crate::error::Refusal;
+use crate::random_id;
+use crate::routes::conversations::find;
+use crate::store::{Alarm, Audit, Exchange, SavedMessage};
+
+pub(super) struct Thread {
+    /// What it is stored under.
+    id: String,
+    /// All that is to be replied to.
+    pub whole: Arc<Conversation>,
+    /// How many of its turns are stored.
+    stored: usize,
+}
+
+/// The whole conversation, if what was `sent` repeats the `stored` turns or is only the person's next words.
+fn continued(stored: Vec<Turn>, sent: &[Turn]) -> Option<Conversation> {
+    let same = |(a, b): (&Turn, &Turn)| a.role == b.role && a.text.trim() == b.text.trim();
+    let new = match sent.get(stored.len()..) {
+        Some(rest) if stored.iter().zip(sent).all(same) => rest,
+        _ => Some(sent).filter(|sent| sent.iter().all(|turn| turn.role == Role::Seeker))?,
+    };
+    Some(stored.into_iter().chain(new.iter().cloned()).collect())
+}
+
+fn digest<'a>(user: Option<&str>, turns: impl IntoIterator<Item = &'a Turn>) -> String {
+    let turns: Vec<_> = turns
+        .into_iter()
+        .map(|turn| (turn.role, turn.text.trim()))
+        .collect();
+    hearken_files::sha256_hex(json!([user, turns]).to_string().as_bytes())
+}
+
+impl Thread {
+    fn new(sent: Conversation) -> Self {
+        Self {
+            id: random_id(),
+            whole: Arc::new(sent),
+            stored: 0,
+        }
+    }
+
+    /// The conversation `id` with what was `sent`. It is a new one if there is no id, if the client
+    /// has changed the history, or beside the refusal for one that cannot be read.
+    pub(super) async fn find(
+        app: &App,
+        id: Option<&str>,
+        sent: Conversation,
+    ) -> (Self, Result<(), Refusal>) {
+        let saved = match id {
+            _ if app.keeper.as_ref().is_some_and(|keeper| !keeper.is_up()) => {
+                Err(Refusal::StoreDown)
+            }
+            Some(id) => find(app, id).await.map(Some),
+            None => Ok(None),
+        };
+        let Ok(Some(saved)) = saved else {
+            return (Self::new(sent), saved.map(drop));
+        };
+        let stored = saved.messages.len();
+        let whole = continued(
+            saved
+                .messages
+                .into_iter()
+                .map(SavedMessage::into_turn)
+                .collect(),
+            &sent.turns,
+        );
+        (
+            whole.map_or_else(
+                || Self::new(sent),
+                |whole| Self {
+                    id: saved.id,
+                    whole: Arc::new(whole),
+                    stored,
+                },
+            ),
+            Ok(()),
+        )
+    }
+
+    /// What there is to store once `reply` has been worded as `completion`.
+    pub(super) fn exchange(
+        &self,
+        order: &Order,
+        reply: &Reply,
+        completion: &Completion,
+        announce: bool,
+    ) -> Exchange {
+        let (turns, head) = (&self.whole.turns, &completion.head);
+        let mut said = Turn::supporter(&completion.choices[0].message.content);
+        said.strategy = reply.strategy;
+        let mut messages: Vec<_> = turns[self.stored..]
+            .iter()
+            .map(|turn| SavedMessage::new(turn, head.created))
+            .collect();
+        let audit = Audit {
+            completion_id: head.id.clone(),
+            model_version: head.system_fingerprint.clone(),
+            reply: completion.hearken.reply.clone(),
+        };
+        messages.push(SavedMessage {
+            audit: Some(audit),
+            ..SavedMessage::new(&said, head.created)
+        });
+        let alarm = reply.risk.as_ref().and_then(|risk| {
+            let answered = turns
+                .iter()
+                .rposition(|turn| turn.role == Role::Supporter)
+                .map_or(0, |last| last + 1);
+            let user = order.user.as_deref();
+            Some(Alarm {
+                category: risk.category?,
+                score: (f64::from(risk.score) * 1e4).round() / 1e4,
+                country: order.options.country,
+                message: turns
+                    .iter()
+                    .rfind(|turn| turn.role == Role::Seeker)?
+                    .text
+                    .clone(),
+                digests: [
+                    digest(user, &turns[..answered]),
+                    digest(user, turns.iter().chain([&said])),
+                ],
+                announce,
+            })
+        });
+        Exchange {
+            id: head.id.clone(),
+            conversation_id: self.id.clone(),
+            time: head.created,
+            messages,
+            alarm,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_client_may_send_everything_or_what_is_new_but_no_other_history() {
+        let turns = |texts: &str| -> Vec<Turn> {
+            texts
+                .chars()
+                .map(|c| {
+                    Turn::new(
+                        if c.is_lowercase() {
+                            Role::Seeker
+                        } else {
+                            Role::Supporter
+                        },
+                        c,
+                    )
+                })
+                .collect()
+        };
+        let after = |sent| continued(turns("aB"), &turns(sent)).map(|whole| whole.turns);
+        assert_eq!(
+            ["aBc", "c"].map(after),
+            [Some(turns("aBc")), Some(turns("aBc"))]
+        );
+        assert_eq!(
+            ["a", "aBcDe"].map(after),
+            [Some(turns("aBa")), Some(turns("aBcDe"))]
+        );
+        assert_eq!(["aXc", "Bc"].map(after), [None, None]);
+    }
+}
