@@ -5,8 +5,11 @@ import { named } from "./words.js";
 
 /** @import {Turn} from "./api.js" */
 
-/** More points than this have their names only in the list, where there is room. */
-const LABELLED = 7;
+/** The page's width for each name in the chart. The list has them all. */
+const LABEL_PX = 130;
+const MOST_LABELS = 5;
+/** Where a feeling that is neither pleasant nor painful lies. */
+const MIDDLE = 100;
 
 /**
  * @param {Turn[]} turns
@@ -15,7 +18,7 @@ const LABELLED = 7;
 export function chart(turns) {
   const felt = turns.flatMap(({ role, emotion, valence }, index) =>
     role === "seeker" && emotion
-      ? [{ emotion, number: index + 1, y: 95 - 62 * (valence ?? 0) }]
+      ? [{ emotion, number: index + 1, y: MIDDLE - 56 * (valence ?? 0) }]
       : [],
   );
   if (felt.length === 0)
@@ -25,7 +28,12 @@ export function chart(turns) {
     x: `${10 + (80 * (place + 0.5)) / felt.length}%`,
   }));
   const isLabelled = (/** @type {number} */ place) =>
-    place % Math.ceil(points.length / LABELLED) === 0;
+    place %
+      Math.ceil(
+        points.length /
+          Math.min(MOST_LABELS, Math.round(innerWidth / LABEL_PX)),
+      ) ===
+    0;
   return svg(
     "svg",
     {
@@ -35,7 +43,7 @@ export function chart(turns) {
     },
     svg("text", { class: "axis", x: 0, y: 12 }, "Pleasant"),
     svg("text", { class: "axis", x: 0, y: 196 }, "Painful"),
-    svg("line", { class: "zero", x1: 0, x2: "100%", y1: 95, y2: 95 }),
+    svg("line", { class: "zero", x1: 0, x2: "100%", y1: MIDDLE, y2: MIDDLE }),
     ...points
       .slice(1)
       .map(({ x, y }, place) =>
@@ -50,8 +58,8 @@ export function chart(turns) {
     ),
     ...points
       .filter((_, place) => isLabelled(place))
-      .map(({ x, y, emotion }, place) =>
-        svg("text", { x, y: y + (place % 2 ? -12 : 22) }, emotion),
+      .map(({ x, y, emotion }) =>
+        svg("text", { x, y: y + (y < MIDDLE ? -12 : 22) }, emotion),
       ),
   );
 }

@@ -254,6 +254,11 @@ export function startTalk(about) {
   field("explain").addEventListener("change", () =>
     part("log").classList.toggle("explained", field("explain").checked),
   );
+  // A phone's keyboard takes the room from the newest turns.
+  addEventListener("resize", () => {
+    if (document.activeElement === field("message"))
+      part("thinking").scrollIntoView({ block: "end" });
+  });
   part("save").addEventListener("click", download);
   part("forget").addEventListener("click", forget);
 }

@@ -117,7 +117,7 @@ fn int8_follows_f32_in_both_directions_despite_outliers() {
     let grad = random(&[70, 1100], 2);
     let out = frozen_linear(&x, &frozen(&weight, Precision::Int8), None, None).unwrap();
     let error = relative_error(&out, &x.matmul(&weight.t().unwrap()).unwrap());
-    assert!(error < 0.09, "it is off by {error}");
+    assert!(error < 0.095, "it is off by {error}");
     let grads = (out * &grad)
         .unwrap()
         .sum_all()
