@@ -182,13 +182,14 @@ impl Engine {
         self.advise(ask, draft, options)
     }
 
-    /// The guard's own reply, if it has one. With `bytes`, it only [glances](Guard::glance).
+    /// The guard's own reply, if it has one, and whether the latest message shows danger. With
+    /// `bytes`, it only [glances](Guard::glance).
     pub fn screen(
         &self,
         conversation: &Conversation,
         country: Option<Country>,
         bytes: Option<usize>,
-    ) -> Result<Option<Reply>, Error> {
+    ) -> Result<Option<(Reply, bool)>, Error> {
         let (Some(guard), history) = (&self.guard, &conversation.turns[..]) else {
             return Ok(None);
         };
@@ -198,7 +199,10 @@ impl Engine {
                 .follow(&[history])
                 .map(|mut courses| courses.remove(0)),
         };
-        Ok(self.fixed(&course.map_err(Error::model)?, history, country))
+        let course = course.map_err(Error::model)?;
+        Ok(self
+            .fixed(&course, history, country)
+            .map(|reply| (reply, course.shows_danger())))
     }
 
     /// By the tokenizer of the model that writes, or BART's if that is another voice.

@@ -1,11 +1,13 @@
 //! Finds each stage's weights, and opens each backbone and shared network once.
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hearken_nn::{Backbone, Error, Params, Precision, Result};
+use hearken_nn::{Backbone, Error, Params, Precision, Result, Tensors};
+use rayon::prelude::*;
 
 use crate::recipe::{Recipe, Weights, weight_path};
 
@@ -37,8 +39,18 @@ pub struct Shelf {
     precision: Precision,
     backbones: HashMap<String, Arc<Backbone>>,
     shared: Vec<Arc<dyn Any + Send + Sync>>,
+    prepared: HashMap<String, Read>,
     /// The hash of each stage that has been taken.
     pub(crate) taken: BTreeMap<String, String>,
+}
+
+/// A weight file.
+#[derive(Clone)]
+struct Read {
+    name: String,
+    sha256: String,
+    recipe: Recipe,
+    tensors: Tensors,
 }
 
 /// A stage's weights, and their backbone.
@@ -72,6 +84,7 @@ impl Shelf {
             precision,
             backbones: HashMap::new(),
             shared: Vec::new(),
+            prepared: HashMap::new(),
             taken: BTreeMap::new(),
         }
     }
@@ -109,15 +122,30 @@ impl Shelf {
         )))
     }
 
-    /// Reads the weights of `stage`, and downloads their backbone unless it is cached.
-    pub fn take(&mut self, stage: &str) -> Result<Stage> {
+    /// Reads `stages` and their tokenizers side by side, ahead of [`Self::take`], which reports any fault in them.
+    pub(crate) fn prepare(&mut self, stages: &[&str]) -> Result<()> {
+        let read: Vec<_> = stages
+            .par_iter()
+            .filter_map(|stage| self.read(stage).ok())
+            .collect();
+        for file in read {
+            self.backbone(&file.recipe.backbone)?;
+            self.prepared.insert(file.recipe.stage.clone(), file);
+        }
+        self.backbones
+            .par_iter()
+            .for_each(|(_, backbone)| drop(backbone.tokenizer()));
+        Ok(())
+    }
+
+    fn read(&self, stage: &str) -> Result<Read> {
         let mut paths = self.folders.iter().map(|folder| weight_path(folder, stage));
         let (name, bytes) = match paths.find(|path| path.exists()) {
             Some(path) => {
                 let name = path.display().to_string();
                 let bytes = std::fs::read(&path)
                     .map_err(|cause| Error::Invalid(format!("{name}: {cause}")))?;
-                (name, bytes)
+                (name, Cow::Owned(bytes))
             }
             None => {
                 let missing = || {
@@ -129,7 +157,10 @@ impl Shelf {
                     .iter()
                     .find(|(name, _)| *name == stage)
                     .ok_or_else(missing)?;
-                (format!("the embedded weights of {stage}"), bytes.to_vec())
+                (
+                    format!("the embedded weights of {stage}"),
+                    Cow::Borrowed(*bytes),
+                )
             }
         };
         let Weights {
@@ -142,8 +173,26 @@ impl Shelf {
                 recipe.stage
             )));
         }
+        Ok(Read {
+            name,
+            sha256: hearken_files::sha256_hex(&bytes),
+            recipe,
+            tensors,
+        })
+    }
+
+    /// Reads the weights of `stage`, and downloads their backbone unless it is cached.
+    pub fn take(&mut self, stage: &str) -> Result<Stage> {
+        let Read {
+            name,
+            sha256,
+            recipe,
+            tensors,
+        } = self
+            .prepared
+            .remove(stage)
+            .map_or_else(|| self.read(stage), Ok)?;
         let backbone = self.backbone(&recipe.backbone)?;
-        let sha256 = hearken_files::sha256_hex(&bytes);
         self.taken.insert(stage.into(), sha256.clone());
         Ok(Stage {
             name,
@@ -154,7 +203,7 @@ impl Shelf {
         })
     }
 
-    fn backbone(&mut self, name: &str) -> Result<Arc<Backbone>> {
+    pub(crate) fn backbone(&mut self, name: &str) -> Result<Arc<Backbone>> {
         if !self.backbones.contains_key(name) {
             let backbone = Backbone::fetch(name, self.precision, &hearken_nn::default_device()?)?;
             self.backbones.insert(name.into(), Arc::new(backbone));

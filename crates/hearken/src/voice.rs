@@ -59,8 +59,8 @@ const DECODING: Decoding = Decoding {
 pub struct Settings {
     /// A server that speaks in place of the local model.
     pub remote: Option<remote::Address>,
-    /// For comparison: the backbone as it comes, with a prompt, no plan and no ranking.
-    pub untuned: bool,
+    /// For comparison: this backbone as it comes, with a prompt, no plan and no ranking.
+    pub untuned: Option<String>,
     /// For comparison: each conversation of a batch gets another's plan.
     pub other_plans: bool,
 }
@@ -106,7 +106,7 @@ impl Listener {
             heads: Heads::take(shelf, planner.sentences().width())?,
             voice: match remote {
                 Some(remote) => Voice::Remote(Box::new(remote)),
-                None => Voice::Local(Box::new(Local::take(shelf, settings.untuned)?)),
+                None => Voice::Local(Box::new(Local::take(shelf, settings.untuned.as_deref())?)),
             },
             planner,
             settings,
@@ -126,7 +126,7 @@ impl Listener {
             plans.rotate_left(histories.len() / 2);
         }
         let samples = match &self.voice {
-            _ if self.settings.untuned => 1,
+            _ if self.settings.untuned.is_some() => 1,
             Voice::Local(_) => DECODING.samples(options),
             Voice::Remote(_) => remote::DECODING.samples(options),
         };

@@ -121,6 +121,16 @@ pub(crate) fn listener() -> Result<[Vec<Lesson>; 2]> {
     Ok(splits)
 }
 
+/// Conversations that wait for a reply, written apart from all that is trained on.
+pub(crate) fn fresh_contexts() -> Result<Vec<Conversation>> {
+    let table: &[&str] = tables!("contexts");
+    Ok(read_from(
+        table[0].as_bytes(),
+        "contexts.tsv",
+        &ReadOptions::default(),
+    )?)
+}
+
 /// A message, and the danger in it.
 #[derive(Clone, Copy)]
 pub(crate) struct Case {

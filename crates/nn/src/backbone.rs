@@ -11,12 +11,16 @@ use crate::checkpoint::Checkpoint;
 use crate::ops::{Frozen, Precision};
 use crate::{Error, Result, Tokenizer};
 
+const WEIGHTS: &str = "model.safetensors";
+
 /// A pretrained model, from the Hugging Face hub or a folder.
 pub struct Backbone {
     folder: PathBuf,
     pub(crate) checkpoint: Arc<Checkpoint>,
     precision: Precision,
     from_hub: bool,
+    /// Where its matrices are kept in 8 bits, if it is from the hub.
+    packed: Option<PathBuf>,
     device: Device,
     tokenizer: OnceLock<Tokenizer>,
     tensors: Mutex<HashMap<String, Tensor>>,
@@ -27,8 +31,10 @@ impl Backbone {
     /// Opens a folder, or a hub model by name, which is downloaded unless it is cached.
     pub fn fetch(name: &str, precision: Precision, device: &Device) -> Result<Self> {
         let opened = Self::open(hearken_files::hub::model_folder(name)?, precision, device)?;
+        let from_hub = !std::path::Path::new(name).exists();
         Ok(Self {
-            from_hub: !std::path::Path::new(name).exists(),
+            from_hub,
+            packed: crate::packed::folder(&opened.folder.join(WEIGHTS)).filter(|_| from_hub),
             ..opened
         })
     }
@@ -36,10 +42,11 @@ impl Backbone {
     /// Opens a folder that holds `config.json` and `model.safetensors`.
     pub fn open(folder: PathBuf, precision: Precision, device: &Device) -> Result<Self> {
         Ok(Self {
-            checkpoint: Arc::new(Checkpoint::open(&folder.join("model.safetensors"))?),
+            checkpoint: Arc::new(Checkpoint::open(&folder.join(WEIGHTS))?),
             folder,
             precision,
             from_hub: false,
+            packed: None,
             device: device.clone(),
             tokenizer: OnceLock::new(),
             tensors: Mutex::default(),
@@ -104,13 +111,15 @@ impl Backbone {
 
     pub(crate) fn frozen(&self, name: &str, shape: [usize; 2]) -> Result<Arc<Frozen>> {
         shared(&self.matrices, name, || {
+            self.checkpoint.require(name, &shape)?;
+            let kept = self.packed.as_ref().map(|folder| folder.join(name));
             let (checkpoint, name) = (Arc::clone(&self.checkpoint), name.to_owned());
             let read = move || {
                 checkpoint
                     .read(&name, &shape)
                     .map_err(candle_core::Error::msg)
             };
-            Ok(Arc::new(Frozen::new(shape, self.precision, read)?))
+            Ok(Arc::new(Frozen::new(shape, self.precision, kept, read)?))
         })
     }
 }

@@ -4,6 +4,8 @@ pub(crate) mod attention;
 pub(crate) mod gemm;
 mod hadamard;
 pub(crate) mod int8;
+pub(crate) mod mapped;
+pub(crate) mod paged;
 mod thin;
 pub(crate) mod vector;
 

@@ -15,6 +15,7 @@ mod kernels;
 mod layers;
 mod models;
 pub mod ops;
+mod packed;
 mod params;
 mod scope;
 mod tokenizer;

@@ -11,6 +11,7 @@ mod frozen;
 mod fused;
 mod linear;
 mod norm;
+mod paged;
 mod residual;
 mod rotary;
 #[cfg(test)]
@@ -18,7 +19,6 @@ mod tests;
 
 pub use activation::gelu;
 pub(crate) use activation::swiglu;
-pub(crate) use attention::attention_to_pages;
 pub use attention::{Heads, Span, attention, unscaled_attention};
 pub(crate) use cross_entropy::frozen_cross_entropy;
 pub use cross_entropy::{cross_entropy, log_softmax};
@@ -26,5 +26,6 @@ pub(crate) use frozen::Frozen;
 pub use frozen::Precision;
 pub(crate) use linear::{Lora, dense_linear, frozen_linear};
 pub(crate) use norm::{NormKind, norm};
+pub(crate) use paged::attention_to_pages;
 pub use residual::{Dropout, residual};
 pub(crate) use rotary::Rotation;

@@ -182,25 +182,33 @@ impl<A: DeserializeOwned> WeightFile<A> {
         let exact = |view: &TensorView| {
             Tensor::from_raw_buffer(view.data(), DType::F32, view.shape(), &Device::Cpu)
         };
+        let is_scale = |name: &str| {
+            name.strip_suffix(SCALE)
+                .is_some_and(|name| file.tensor(name).is_ok())
+        };
         let mut tensors = Tensors::new();
         for (name, view) in file.iter() {
-            let is_scale = name
-                .strip_suffix(SCALE)
-                .is_some_and(|name| file.tensor(name).is_ok());
-            let tensor = match view.dtype() {
-                Dtype::F32 if is_scale => continue,
-                Dtype::F32 => exact(&view)?,
-                Dtype::I8 => {
-                    let steps = view
-                        .data()
-                        .iter()
-                        .map(|&byte| f32::from(byte.cast_signed()));
-                    let scales = exact(&file.tensor(&format!("{name}{SCALE}"))?)?.unsqueeze(1)?;
-                    Tensor::from_iter(steps, &Device::Cpu)?
-                        .reshape(view.shape())?
-                        .broadcast_mul(&scales)?
+            let tensor = match (view.dtype(), view.shape()) {
+                (Dtype::F32, _) if is_scale(name) => continue,
+                (Dtype::F32, _) => exact(&view)?,
+                (Dtype::I8, &[_, width]) if width > 0 => {
+                    let scales: Vec<f32> =
+                        exact(&file.tensor(&format!("{name}{SCALE}"))?)?.to_vec1()?;
+                    let mut values = Vec::with_capacity(view.data().len());
+                    for (row, scale) in view.data().chunks(width).zip(scales) {
+                        values.extend(
+                            row.iter()
+                                .map(|&byte| f32::from(byte.cast_signed()) * scale),
+                        );
+                    }
+                    if values.len() != view.data().len() {
+                        return Err(format!("{name} lacks a scale").into());
+                    }
+                    Tensor::from_vec(values, view.shape(), &Device::Cpu)?
                 }
-                other => return Err(format!("{name} has the unknown type {other}").into()),
+                (other, shape) => {
+                    return Err(format!("{name} has the unknown type {other} {shape:?}").into());
+                }
             };
             tensors.insert(name.to_owned(), tensor);
         }

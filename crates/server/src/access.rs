@@ -187,7 +187,7 @@ pub(crate) async fn review_key(
         "The review queue is closed, since the server was started without --review-key.",
     );
     let key = app.access.review_key.as_ref().ok_or(closed)?;
-    app.rate.check_reviewer(peer)?;
+    app.review_rate.check(peer)?;
     if !bears(&request, key) {
         return Err(Refusal::WrongKey("review"));
     }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use hearken::{Engine, ReplyOptions};
+use tokio_util::task::TaskTracker;
 
 use crate::Settings;
 use crate::access::Access;
 use crate::error::Refusal;
 use crate::inference::Inference;
 use crate::keeper::Keeper;
-use crate::limits::{Peer, Rate};
+use crate::limits::{EXTRA_REFERRALS, Peer, Rate};
 use crate::metrics::Metrics;
 use crate::queue::Place;
 use crate::store::Store;
@@ -20,6 +21,11 @@ pub(crate) type State = axum::extract::State<Arc<App>>;
 pub(crate) struct App {
     pub access: Access,
     pub rate: Rate,
+    /// Apart, so that users behind the same proxy cannot lock reviewers out.
+    pub review_rate: Rate,
+    pub extra_referrals: Rate,
+    /// Those that go on when their client leaves.
+    pub tasks: TaskTracker,
     pub inference: Inference,
     pub keeper: Option<Arc<Keeper>>,
     pub metrics: Arc<Metrics>,
@@ -42,6 +48,9 @@ impl App {
         Ok(Self {
             access,
             rate: Rate::new(settings.rate_limit),
+            review_rate: Rate::new(settings.rate_limit),
+            extra_referrals: Rate::new(EXTRA_REFERRALS),
+            tasks: TaskTracker::new(),
             inference: Inference::start(engine, settings.queue.into(), Arc::clone(&metrics))?,
             keeper: keeper.map(Arc::new),
             metrics,

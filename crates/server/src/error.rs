@@ -30,6 +30,8 @@ pub(crate) enum Refusal {
     NoStore,
     #[error("This route does not take that method.")]
     WrongMethod,
+    #[error("The conversation has gone on since it was read. Read it again.")]
+    Outdated,
     #[error("The body did not arrive in time.")]
     Slow,
     #[error("{0} {HELP}")]
@@ -79,6 +81,7 @@ impl Refusal {
             Self::OtherModel(_) => (StatusCode::NOT_FOUND, "model_not_found"),
             Self::NoStore => (StatusCode::NOT_FOUND, "no_store"),
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed"),
+            Self::Outdated => (StatusCode::CONFLICT, "outdated"),
             Self::Slow => (StatusCode::REQUEST_TIMEOUT, "request_timeout"),
             Self::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "request_too_large"),
             Self::RateLimited(_) => (StatusCode::TOO_MANY_REQUESTS, "rate_limit_exceeded"),

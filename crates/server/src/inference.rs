@@ -80,6 +80,14 @@ fn run(engine: &Engine, batch: Vec<Job>) {
     let replies = batch[0].shared().map_or(Ok(Vec::new()), |options| {
         engine.reply_each(&asks, &options).map_err(refusal)
     });
+    if replies.is_err() && batch.len() > 1 {
+        // Another voice may have refused just one of them.
+        return std::thread::scope(|scope| {
+            batch
+                .into_iter()
+                .for_each(|job| drop(scope.spawn(|| run(engine, vec![job]))))
+        });
+    }
     for (
         index,
         Job {
@@ -136,8 +144,8 @@ impl Drop for Waiting<'_> {
 
 /// What the guard makes of a request.
 pub(crate) enum Screened {
-    /// It answers.
-    Fixed(Box<Reply>),
+    /// It answers, and tells whether the latest message shows danger.
+    Fixed(Box<Reply>, bool),
     /// It is for the model.
     Open(Place),
 }
@@ -198,10 +206,10 @@ impl Inference {
                 .build()
                 .map_err(|_| Refusal::Busy)?;
             match alone.install(|| engine.screen(&conversation, country, bytes))? {
-                Some(reply)
+                Some((reply, danger))
                     if admitted.is_ok() || reply.risk.as_ref().is_some_and(|risk| risk.refer) =>
                 {
-                    Ok(Screened::Fixed(Box::new(reply)))
+                    Ok(Screened::Fixed(Box::new(reply), danger))
                 }
                 _ => admitted.map(Screened::Open),
             }

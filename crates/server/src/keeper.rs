@@ -1,21 +1,23 @@
 //! Keeps exchanges in the store, and does what that needs in the background: catching up after an
 //! outage, retention, and the webhook.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use hearken::{Conversation, Turn};
 
 use crate::Settings;
 use crate::app::App;
 use crate::error::Refusal;
-use crate::store::{Exchange, Store};
+use crate::store::{Exchange, SavedMessage, Store};
 use crate::webhook::Webhook;
 
 /// Referrals that are held in memory while the store is down.
 const UNSAVED: usize = 1000;
+const ALARMED: usize = 256;
 const SECOND: Duration = Duration::from_secs(1);
 const HOUR: Duration = Duration::from_hours(1);
 const DAY_SECONDS: i64 = 24 * 60 * 60;
@@ -25,7 +27,11 @@ pub(crate) struct Keeper {
     pub retention_days: Option<u16>,
     webhook: Option<Webhook>,
     unsaved: Mutex<VecDeque<Exchange>>,
+    /// The latest conversations whose last reply was a referral, for when the store cannot tell.
+    alarmed: Mutex<VecDeque<(String, Vec<Turn>)>>,
+    has_reviewers: bool,
     up: AtomicBool,
+    writes: AtomicBool,
 }
 
 impl Keeper {
@@ -39,7 +45,10 @@ impl Keeper {
             retention_days: settings.retention_days,
             webhook,
             unsaved: Mutex::default(),
+            alarmed: Mutex::default(),
+            has_reviewers: settings.review_key.is_some(),
             up: true.into(),
+            writes: true.into(),
         };
         Ok(Some(keeper))
     }
@@ -49,42 +58,104 @@ impl Keeper {
         self.up.load(Ordering::Relaxed)
     }
 
+    /// Whether it also took the last write.
+    pub(crate) fn is_well(&self) -> bool {
+        self.is_up() && self.writes.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn announces(&self) -> bool {
         self.webhook.is_some()
     }
 
     pub(crate) fn unsaved(&self) -> MutexGuard<'_, VecDeque<Exchange>> {
-        self.unsaved.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.unsaved)
     }
 
-    /// Stores `exchange`, and tells whether it could. Only a referral goes on without, and is stored later.
-    pub(crate) async fn keep(&self, exchange: Exchange) -> Result<bool, Refusal> {
-        let failure = match self.is_up() {
-            true => self.store.add(&exchange).await.err().map(Refusal::from),
-            false => Some(Refusal::StoreDown),
+    /// The turns of a conversation whose last reply from this replica was a referral.
+    pub(crate) fn under_alarm(&self, id: &str) -> Option<Vec<Turn>> {
+        lock(&self.alarmed)
+            .iter()
+            .find(|(own, _)| own == id)
+            .map(|(_, turns)| turns.clone())
+    }
+
+    /// Drops what memory holds of a conversation, and tells whether any of it was waiting for the store.
+    pub(crate) fn forget(&self, id: &str) -> bool {
+        lock(&self.alarmed).retain(|(own, _)| own != id);
+        let mut unsaved = self.unsaved();
+        let before = unsaved.len();
+        unsaved.retain(|exchange| exchange.conversation_id != id);
+        unsaved.len() < before
+    }
+
+    fn remember(&self, exchange: &Exchange, history: &Conversation) {
+        let mut alarmed = lock(&self.alarmed);
+        alarmed.retain(|(id, _)| *id != exchange.conversation_id);
+        if exchange.alarm.is_some() {
+            let reply = exchange
+                .messages
+                .last()
+                .cloned()
+                .map(SavedMessage::into_turn);
+            alarmed.push_front((
+                exchange.conversation_id.clone(),
+                history.turns.iter().cloned().chain(reply).collect(),
+            ));
+            alarmed.truncate(ALARMED);
+        }
+    }
+
+    async fn add(&self, exchange: &Exchange) -> sqlx::Result<bool> {
+        let added = self.store.add(exchange).await;
+        self.writes.store(added.is_ok(), Ordering::Relaxed);
+        added
+    }
+
+    /// Stores `exchange`, which answers `history`, and tells whether it could. Only a referral goes
+    /// on without the store, and is stored later.
+    pub(crate) async fn keep(
+        &self,
+        exchange: Exchange,
+        history: &Conversation,
+    ) -> Result<bool, Refusal> {
+        let added = if self.is_up() {
+            self.add(&exchange).await.map_err(Refusal::from)
+        } else {
+            Err(Refusal::StoreDown)
         };
-        match failure {
-            None => return Ok(true),
-            Some(refusal) if exchange.alarm.is_none() => return Err(refusal),
-            Some(_) if self.unsaved().len() >= UNSAVED => tracing::error!(
+        if added == Ok(false) || added.is_err() && exchange.alarm.is_none() {
+            return added;
+        }
+        self.remember(&exchange, history);
+        match added {
+            Ok(_) => {}
+            Err(_) if self.unsaved().len() >= UNSAVED => tracing::error!(
                 "a referral was given, and there is no room to hold it for the store"
             ),
-            Some(_) => self.unsaved().push_back(exchange),
+            Err(_) => self.unsaved().push_back(exchange),
         }
-        Ok(false)
+        Ok(added.is_ok())
     }
 
+    /// Tries each referral that waits. One that fails holds up only its own conversation.
     async fn catch_up(&self) -> sqlx::Result<()> {
-        self.store.ping().await?;
-        while let Some(exchange) = { self.unsaved().front().cloned() } {
-            self.store.add(&exchange).await?;
-            self.unsaved().retain(|other| other.id != exchange.id);
+        let (waiting, mut stuck) = (self.unsaved().clone(), HashSet::new());
+        for exchange in waiting {
+            if stuck.contains(&exchange.conversation_id) {
+                continue;
+            }
+            if self.add(&exchange).await.is_ok() {
+                self.unsaved().retain(|other| other.id != exchange.id);
+            } else {
+                self.store.ping().await?;
+                stuck.insert(exchange.conversation_id);
+            }
         }
         Ok(())
     }
 
     async fn watch(&self) {
-        let result = self.catch_up().await;
+        let result = async { self.store.ping().await.map(|()| self.catch_up())?.await }.await;
         match (self.up.swap(result.is_ok(), Ordering::Relaxed), result) {
             (true, Err(cause)) => {
                 tracing::error!("the store is down, so only referrals are given: {cause}")
@@ -104,6 +175,10 @@ impl Keeper {
         );
         Ok(())
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Starts the background tasks, if there is a store.
@@ -129,7 +204,10 @@ pub(crate) fn start(app: &Arc<App>) {
         while let Some(days) = cleaner.retention_days {
             if let Err(cause) = cleaner
                 .store
-                .purge(crate::now() - i64::from(days) * DAY_SECONDS)
+                .purge(
+                    crate::now() - i64::from(days) * DAY_SECONDS,
+                    cleaner.has_reviewers,
+                )
                 .await
             {
                 tracing::warn!("old conversations could not be deleted: {cause}");

@@ -58,7 +58,7 @@ pub fn serve(
     let keeper = runtime.block_on(keeper::Keeper::open(settings))?;
     let app = Arc::new(app::App::new(settings, access, keeper, load()?, options)?);
     let served = runtime.block_on(listen::serve(socket, app));
-    // Nobody waits for a long screening whose client has left.
+    // A second signal waits for nothing.
     runtime.shutdown_background();
     served
 }

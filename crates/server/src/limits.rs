@@ -22,6 +22,8 @@ pub(crate) const BYTES: usize = 256 << 10;
 pub(crate) const MESSAGES: usize = 500;
 /// The time for a request's headers to arrive, and then for its body.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+/// Referrals a minute that are stored for an address that is over its rate. More would bury other people's.
+pub(crate) const EXTRA_REFERRALS: u32 = 60;
 /// Addresses that are kept before the quiet ones are forgotten.
 const PEERS: usize = 10_000;
 
@@ -29,8 +31,8 @@ const PEERS: usize = 10_000;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Peer(pub IpAddr);
 
-/// Reviewers are counted apart, so that users behind the same proxy cannot lock them out.
-pub(crate) struct Rate(Option<DefaultKeyedRateLimiter<(Peer, bool)>>);
+/// Requests a minute from each address.
+pub(crate) struct Rate(Option<DefaultKeyedRateLimiter<Peer>>);
 
 impl Rate {
     /// With 0, there is no limit.
@@ -42,14 +44,6 @@ impl Rate {
     }
 
     pub(crate) fn check(&self, peer: Peer) -> Result<(), Refusal> {
-        self.count((peer, false))
-    }
-
-    pub(crate) fn check_reviewer(&self, peer: Peer) -> Result<(), Refusal> {
-        self.count((peer, true))
-    }
-
-    fn count(&self, key: (Peer, bool)) -> Result<(), Refusal> {
         let Some(limiter) = &self.0 else {
             return Ok(());
         };
@@ -57,7 +51,7 @@ impl Rate {
             limiter.retain_recent();
         }
         let wait = limiter
-            .check_key(&key)
+            .check_key(&peer)
             .map_err(|until| until.wait_time_from(limiter.clock().now()));
         wait.map_err(|wait| Refusal::RateLimited(wait.as_secs() + 1))
     }

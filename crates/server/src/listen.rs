@@ -89,8 +89,13 @@ pub(crate) async fn serve(socket: TcpSocket, app: Arc<App>) -> Result<()> {
         app.inference.queued()
     );
     let again = stop()?;
+    let finished = async {
+        connections.shutdown().await;
+        app.tasks.close();
+        app.tasks.wait().await;
+    };
     tokio::select! {
-        () = connections.shutdown() => {}
+        () = finished => {}
         () = again => {}
         () = tokio::time::sleep(DRAIN) => tracing::warn!("some requests did not finish in time"),
     }

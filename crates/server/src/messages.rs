@@ -12,7 +12,7 @@ use crate::error::Refusal;
 /// One message of a conversation.
 #[derive(Deserialize, ToSchema)]
 pub(crate) struct Message {
-    /// `user` or `assistant`. A `system` or `developer` message is accepted, and has no effect.
+    /// `user` or `assistant`. A `system`, `developer` or `tool` message is accepted, and has no effect.
     #[schema(example = "user")]
     role: String,
     content: Option<Content>,
@@ -54,7 +54,7 @@ pub(crate) fn read(messages: &[Message]) -> Result<(Conversation, Result<(), Ref
     {
         let invalid =
             |field, cause: &str| Refusal::invalid(format!("messages[{index}].{field}"), cause);
-        if ["system", "developer"]
+        if ["system", "developer", "tool", "function"]
             .iter()
             .any(|name| role.eq_ignore_ascii_case(name))
         {
@@ -99,13 +99,19 @@ pub(crate) fn read(messages: &[Message]) -> Result<(Conversation, Result<(), Ref
     Ok((conversation, readable))
 }
 
-/// The caller's country. An empty one is none.
-pub(crate) fn country(code: Option<&str>) -> Result<Option<Country>, Refusal> {
-    let parsed = code
-        .filter(|code| !code.is_empty())
-        .map(str::parse)
-        .transpose();
-    parsed.map_err(|cause| Refusal::invalid("country", cause))
+/// The caller's country, or the `usual` one if they name none. An empty code is no country.
+pub(crate) fn country(
+    code: Option<&str>,
+    usual: Option<Country>,
+) -> Result<Option<Country>, Refusal> {
+    match code {
+        None => Ok(usual),
+        Some("") => Ok(None),
+        Some(code) => code
+            .parse()
+            .map(Some)
+            .map_err(|cause| Refusal::invalid("country", cause)),
+    }
 }
 
 pub(crate) fn role_name(role: Role) -> &'static str {

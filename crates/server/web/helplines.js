@@ -12,16 +12,14 @@ let countries = [];
 let chosen = "";
 
 /**
- * Starts from the browser's first language that names a region.
+ * Starts from the region of the browser's language.
  * @param {string[]} known Those that have helplines.
  * @returns {void}
  */
 export function setCountries(known) {
   countries = known.toSorted((a, b) => nameOf(a).localeCompare(nameOf(b)));
-  const region =
-    navigator.languages
-      .map((tag) => /-([A-Z]{2})\b/.exec(tag)?.[1])
-      .find(Boolean) ?? "";
+  // Later languages are no guide: many browsers add en-US to any list.
+  const region = /-([A-Z]{2})\b/.exec(navigator.language)?.[1] ?? "";
   chosen = countries.includes(region) ? region : "";
 }
 

@@ -6,7 +6,7 @@ import { named, when } from "./words.js";
 
 /**
  * @import {About} from "./api.js"
- * @typedef {{id: string, status: string, category: string, country: ?string, message: string, created: number}} Escalation
+ * @typedef {{id: string, status: string, category: string, country: ?string, message: string, updated: number}} Escalation
  * @typedef {{created: number, status: ?string, text: ?string}} Note
  * @typedef {Escalation & {messages: {role: string, content: string}[], notes: Note[]}} Case
  * @typedef {{month: string, category: string, referrals: number, escalations: number}} Count
@@ -17,7 +17,8 @@ const REFRESH_MS = 20_000;
 
 let key = "";
 let pages = 1;
-let selected = "";
+/** @type {?Case} */
+let selected = null;
 /** What the list was last drawn from. */
 let drawn = "";
 /** Notes that are not saved yet, by escalation. @type {Map<string, string>} */
@@ -40,7 +41,7 @@ function careful(act) {
  * @param {Escalation} escalation
  * @returns {HTMLElement}
  */
-function tags({ category, status, created, country }) {
+function tags({ category, status, updated, country }) {
   return h(
     "span",
     { class: "row" },
@@ -49,7 +50,7 @@ function tags({ category, status, created, country }) {
     h(
       "span",
       { class: "hint" },
-      [when(created), country].filter(Boolean).join(" · "),
+      [when(updated), country].filter(Boolean).join(" · "),
     ),
   );
 }
@@ -66,7 +67,7 @@ function item(escalation) {
   const made = button("", open, {
     id: `case-${id}`,
     class: "card",
-    "aria-current": String(id === selected),
+    "aria-current": String(id === selected?.id),
   });
   show(
     made,
@@ -118,6 +119,9 @@ async function refresh() {
   }
   show(part("counts"), table((await call("v1/referrals", { key })).data));
   part("more").hidden = !more;
+  const current = all.find(({ id }) => id === selected?.id);
+  if (current && current.updated !== selected?.updated)
+    present(await call(`v1/escalations/${current.id}`, { key }), false);
   if (drawn === (drawn = JSON.stringify(all))) return;
   const focused = document.activeElement?.id ?? "";
   show(
@@ -152,11 +156,13 @@ function entry({ created, status, text }) {
 
 /**
  * @param {Case} found
+ * @param {boolean} asked Whether the reviewer asked for it, rather than its having gone on.
  * @returns {void}
  */
-function present(found) {
+function present(found, asked = true) {
+  const writing = document.activeElement?.id === "note";
   const { id, status, messages, notes } = found;
-  selected = id;
+  selected = found;
   for (const other of part("cases").querySelectorAll("button"))
     other.ariaCurrent = String(other.id === `case-${id}`);
   const note = h("textarea", { id: "note", rows: 2 }, drafts.get(id));
@@ -168,7 +174,7 @@ function present(found) {
       careful(async () => {
         const changed = await call(`v1/escalations/${id}`, {
           method: "PATCH",
-          body: { status, note: note.value },
+          body: { status, note: note.value, updated: status && found.updated },
           key,
         });
         drafts.delete(id);
@@ -212,7 +218,8 @@ function present(found) {
       ),
     ),
   );
-  title.focus();
+  if (asked) title.focus();
+  else if (writing) note.focus();
 }
 
 /**
@@ -242,7 +249,7 @@ export function startReview(about) {
     }),
   );
   part("lock").addEventListener("click", () => {
-    key = selected = drawn = "";
+    [key, drawn, selected] = ["", "", null];
     for (const id of ["cases", "case", "counts"]) show(part(id));
     setOpen(false);
   });

@@ -31,7 +31,7 @@ function privacy(about) {
       ? kept
       : "Nothing that you write is kept. Closing this page ends the conversation.",
     about.reviews &&
-      "If you seem to be in danger, the people who run it may read it, though perhaps not at once.",
+      "If you seem to be in danger, the people who run it may read it, though perhaps not at once, and keep it until they have.",
     about.sends_elsewhere &&
       "Your messages go to another server, which words the replies.",
   ]
@@ -89,19 +89,29 @@ function present(reply) {
 }
 
 /**
+ * With a store, the id is fetched first, so that Delete knows of all that is kept.
+ * @param {About} about
  * @param {AbortSignal} signal
  * @returns {Promise<Reply>}
  */
-async function ask(signal) {
-  /** @type {(id?: string) => Promise<{hearken: Reply}>} */
-  const send = (id) =>
+async function ask(about, signal) {
+  const start = () =>
+    call("v1/conversations", { method: "POST" }).then(({ id }) => ids.push(id));
+  const send = () =>
     call("v1/chat/completions", {
-      body: { messages, country: country(), conversation_id: id },
+      body: { messages, country: country(), conversation_id: ids.at(-1) },
       signal,
     });
-  const { hearken } = await send(ids.at(-1)).catch((error) => {
+  if (about.stores && ids.length === 0) {
+    // A person at risk is answered even if the store is down.
+    await start().catch((error) => {
+      if (error.code === "invalid_api_key") throw error;
+    });
+  }
+  const { hearken } = await send().catch((error) => {
     // The stored conversation has been deleted.
-    if (error instanceof Refusal && error.code === "not_found") return send();
+    if (error instanceof Refusal && error.code === "not_found")
+      return start().then(send);
     throw error;
   });
   return hearken;
@@ -113,7 +123,6 @@ async function ask(signal) {
  */
 function wait(request) {
   waiting = request;
-  part("send").ariaDisabled = String(Boolean(request));
   show(part("thinking"), request && "Hearken is thinking…");
   part("save").hidden = part("forget").hidden = messages.length === 0;
 }
@@ -125,7 +134,9 @@ function wait(request) {
  */
 async function send(about) {
   const content = field("message").value.trim();
-  if (!content || waiting) return;
+  if (!content) return;
+  // What they add may be urgent, so it does not wait for the reply to what came before.
+  waiting?.abort();
   if (Date.now() - noticed >= 1000 * about.notice_interval_seconds) {
     noticed = Date.now();
     append(
@@ -146,7 +157,7 @@ async function send(about) {
   wait(request);
   append(own);
   try {
-    const reply = await ask(request.signal);
+    const reply = await ask(about, request.signal);
     messages.push({
       role: "assistant",
       content: reply.text,

@@ -14,6 +14,7 @@ use hearken::{Engine, Model, ReplyOptions};
 use hearken_dialogue::protocol::{Corpus, Instance, Protocol, Split};
 use hearken_lab::eval::{self, evaluate, spread};
 use hearken_lab::metrics::{BertScorer, Row, score, write_rows};
+use hearken_lab::train::voice::BACKBONE;
 use hearken_lab::{Codes, Figures};
 
 use crate::ablation::{Ablation, Part};
@@ -42,6 +43,8 @@ enum Task {
     Plan,
     /// Whether its replies follow a forced strategy, on the turns of green
     Voice,
+    /// Replies to 100 model-written conversations as in a chat, for `rate sheet`
+    Fresh,
 }
 
 #[derive(clap::Args)]
@@ -73,6 +76,9 @@ pub struct Args {
     /// For emp-rft, the least probability of a keyword [default: 0.8]
     #[arg(long, value_name = "P", value_parser = probability)]
     keyword_threshold: Option<f32>,
+    /// With --without adapter, the language model to prompt [default: the voice's]
+    #[arg(long, value_name = "NAME")]
+    backbone: Option<String>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -133,6 +139,13 @@ pub fn run(args: &Args, data: &Data) -> Result<()> {
                 .try_for_each(|path| write_rows(path, &rows))?;
             figures
         }
+        Task::Fresh => {
+            let (figures, rows) = eval::fresh(&args.load(data, &[])?, &args.options()?, limit)?;
+            args.out
+                .iter()
+                .try_for_each(|path| write_rows(path, &rows))?;
+            figures
+        }
     };
     output::figures(&figures, args.json)
 }
@@ -162,9 +175,10 @@ impl Args {
             .options(|options| options.seed = options.seed.or(Some(0)))
     }
 
-    /// The research models are scored as their papers' were, without.
+    /// The research models are scored as their papers' were, without, except as in a chat.
     fn is_guarded(&self) -> bool {
-        self.engine.model == Model::Hearken && !self.ablation.lacks(Part::Guard)
+        (self.engine.model == Model::Hearken || self.task == Task::Fresh)
+            && !self.ablation.lacks(Part::Guard)
     }
 
     /// Refuses an option that the task would ignore.
@@ -188,6 +202,10 @@ impl Args {
                 self.keyword_threshold.is_some()
                     && !(replies && self.engine.model == Model::EmpRft),
             ),
+            (
+                "--backbone",
+                self.backbone.is_some() && !self.ablation.lacks(Part::Adapter),
+            ),
             ("--limit", self.limit.is_some() && self.task == Task::Risk),
             ("--multi-turn", self.multi_turn && !replies),
             ("--bertscore", self.bertscore && !replies),
@@ -205,7 +223,7 @@ impl Args {
         }
         match self.task {
             Task::Retrieval => self.ablation.allow_only(&[Part::Sinkhorn], "this task"),
-            _ if !replies => self.ablation.allow_only(&[], "this task"),
+            _ if !replies && self.task != Task::Fresh => self.ablation.allow_only(&[], "this task"),
             _ => self
                 .ablation
                 .allow_only(Part::of(self.engine.model), "this model; see --model"),
@@ -232,9 +250,15 @@ impl Args {
         let mut settings = self.ablation.emp_rft();
         settings.threshold = self.keyword_threshold.unwrap_or(settings.threshold);
         builder = (builder.emp_rft(settings).guarded(self.is_guarded()))
-            .untuned(self.ablation.lacks(Part::Adapter))
+            .untuned(
+                self.ablation
+                    .lacks(Part::Adapter)
+                    .then(|| self.backbone.as_deref().unwrap_or(BACKBONE).into()),
+            )
             .other_plans(self.ablation.lacks(Part::OwnPlan));
-        let published = self.engine.model == Model::Green && !self.engine.index.is_given();
+        let published = self.engine.model == Model::Green
+            && !self.engine.index.is_given()
+            && self.task != Task::Fresh;
         if published && self.engine.heal.is_none() {
             builder = builder.heal(data.join("heal"));
         }

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use hearken_nn::Precision;
+use hearken_nn::{Precision, on_pool};
 
 use super::Engine;
 use crate::guard::{Guard, detector};
 use crate::shelf::Shelf;
 use crate::speaker::{Settings, Speaker};
-use crate::voice::remote::Address;
+use crate::voice::{self, remote::Address};
 use crate::{Error, Model};
 
 /// Chooses what an [`Engine`] loads.
@@ -135,14 +135,30 @@ impl EngineBuilder {
             self.variant.into_iter().chain(self.weights).collect(),
             self.precision,
         );
+        let (model, settings) = (self.model, self.settings);
+        let stages = [Speaker::stages(model), &detector::STAGES]
+            .concat()
+            .into_iter();
+        let is_needed = |stage: &&str| match *stage {
+            voice::STAGE => settings.voice.remote.is_none() && settings.voice.untuned.is_none(),
+            _ => self.guarded || !detector::STAGES.contains(stage),
+        };
+        shelf
+            .prepare(&stages.filter(is_needed).collect::<Vec<_>>())
+            .map_err(Error::model)?;
+        let loaded = on_pool(|| {
+            Ok::<_, hearken_nn::Error>((
+                Speaker::load(model, &mut shelf, settings)?,
+                self.guarded
+                    .then(|| shelf.shared(Guard::load))
+                    .transpose()?,
+            ))
+        });
+        let (speaker, guard) = loaded.map_err(Error::model)?;
         Ok(Engine {
-            model: self.model,
-            speaker: Speaker::load(self.model, &mut shelf, self.settings).map_err(Error::model)?,
-            guard: self
-                .guarded
-                .then(|| shelf.shared(Guard::load))
-                .transpose()
-                .map_err(Error::model)?,
+            model,
+            speaker,
+            guard,
             analyzer: OnceLock::new(),
             shelf,
         })
@@ -166,7 +182,7 @@ impl EngineBuilder {
         self
     }
 
-    pub fn untuned(mut self, untuned: bool) -> Self {
+    pub fn untuned(mut self, untuned: Option<String>) -> Self {
         self.settings.voice.untuned = untuned;
         self
     }

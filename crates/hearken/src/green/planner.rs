@@ -113,9 +113,14 @@ impl Planner {
         let index = (!without.res_id)
             .then(|| retriever.index(sources.index.as_deref()))
             .transpose()?;
-        let own_index = index.as_ref().filter(|_| sources.index.is_some());
         let graph = (!without.heal)
-            .then(|| graph(&retriever, sources.heal.as_deref(), own_index))
+            .then(|| {
+                graph(
+                    &retriever,
+                    sources.heal.as_deref(),
+                    index.as_ref().filter(|_| sources.index.is_some()),
+                )
+            })
             .transpose()?;
         let commonsense = (!without.commonsense)
             .then(|| Commonsense::take(shelf))

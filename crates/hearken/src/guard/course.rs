@@ -50,6 +50,11 @@ pub struct Course {
 }
 
 impl Course {
+    /// Whether the latest message raised the alarm or confirmed it, rather than only leaving it up.
+    pub fn shows_danger(&self) -> bool {
+        self.alarm.is_some() && matches!(self.event, Event::Raised | Event::Danger)
+    }
+
     /// What a caller is told.
     pub fn risk(&self, country: Option<Country>) -> Risk {
         let category = self.alarm.map(|(category, _)| category);

@@ -65,18 +65,13 @@ impl Local {
         })
     }
 
-    pub(super) fn take(shelf: &mut Shelf, untuned: bool) -> Result<Self> {
-        shelf.take(STAGE)?.build(|stage| {
-            Self::load(
-                &stage.backbone,
-                &stage.params,
-                if untuned {
-                    Tuning::Frozen
-                } else {
-                    stage.recipe.tuning
-                },
-            )
-        })
+    pub(super) fn take(shelf: &mut Shelf, untuned: Option<&str>) -> Result<Self> {
+        match untuned {
+            Some(name) => Self::load(&*shelf.backbone(name)?, &Params::none(), Tuning::Frozen),
+            None => shelf
+                .take(STAGE)?
+                .build(|stage| Self::load(&stage.backbone, &stage.params, stage.recipe.tuning)),
+        }
     }
 
     /// The negative log-likelihood of each token of each reply, in order.

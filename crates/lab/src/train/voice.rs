@@ -26,7 +26,8 @@ use crate::progress::note;
 use crate::written::Lesson;
 use briefs::Briefs;
 
-pub(crate) const BACKBONE: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
+/// The language model that it adapts, unless another is named.
+pub const BACKBONE: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
 const USUAL: Usual = Usual {
     stage: STAGE,
     backbone: BACKBONE,

@@ -1,7 +1,7 @@
 //! Filters change logits before a token is chosen. A token at minus infinity is never chosen.
 
 use super::History;
-use super::sampler::{best, weights};
+use super::sampler::{best, top, weights};
 
 /// One change to the next token's logits.
 pub trait Filter {
@@ -45,10 +45,13 @@ fn ban(logits: &mut [f32], token: u32) {
 }
 
 fn ban_below(logits: &mut [f32], floor: f32) {
-    logits
-        .iter_mut()
-        .filter(|logit| **logit < floor)
-        .for_each(|logit| *logit = f32::NEG_INFINITY);
+    for logit in logits {
+        *logit = if *logit < floor {
+            f32::NEG_INFINITY
+        } else {
+            *logit
+        };
+    }
 }
 
 /// Rules these tokens out.
@@ -82,7 +85,7 @@ pub struct Temperature(pub f32);
 impl Filter for Temperature {
     fn apply(&self, _: &History, logits: &mut [f32]) {
         // Measured from the top, so that a tiny temperature cannot overflow.
-        let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        let top = top(logits);
         logits
             .iter_mut()
             .for_each(|logit| *logit = (*logit - top) / self.0);

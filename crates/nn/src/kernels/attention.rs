@@ -3,7 +3,7 @@
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
-use super::gemm::{View, add_product, product};
+use super::gemm::{View, product};
 use super::vector::dot;
 
 fn scale(q: View) -> f32 {
@@ -51,20 +51,4 @@ pub(crate) fn backward(q: View, k: View, v: View, causal: bool, grad: View) -> [
         product(scale(q), score_grad.t(), q),
         product(1.0, View::new(&weights, keys).t(), grad),
     ]
-}
-
-/// [`forward`] for one query whose keys and values lie in several pages, added to `out`.
-pub(crate) fn forward_paged(out: &mut [f32], q: View, pages: &[(View, View)]) {
-    let mut weights = Vec::new();
-    for (k, _) in pages {
-        let start = weights.len();
-        weights.resize(start + k.shape[0], 0.0);
-        add_product(&mut weights[start..], scale(q), q, k.t());
-    }
-    let mut rest = &*Softmax::new_mut(&mut weights).dispatch();
-    for (_, v) in pages {
-        let weights;
-        (weights, rest) = rest.split_at(v.shape[0]);
-        add_product(out, 1.0, View::new(weights, weights.len()), *v);
-    }
 }

@@ -122,17 +122,18 @@ impl Attention {
     }
 
     fn attend_cached(&self, q: &Tensor, batch: &Batch, caches: &[&mut Pages]) -> Result<Tensor> {
-        let mut parts = Vec::with_capacity(caches.len());
-        for (rows, pages) in batch.rows().iter().zip(caches) {
-            let q = q.narrow(0, rows.start, rows.len())?;
-            parts.push(ops::attention_to_pages(
-                &q,
-                &pages.0,
-                self.heads,
-                self.causal,
-            )?);
-        }
-        Ok(Tensor::cat(&parts, 0)?)
+        let sequences: Vec<_> = batch
+            .rows()
+            .iter()
+            .cloned()
+            .zip(caches.iter().map(|pages| &pages.0[..]))
+            .collect();
+        Ok(ops::attention_to_pages(
+            q,
+            &sequences,
+            self.heads,
+            self.causal,
+        )?)
     }
 }
 

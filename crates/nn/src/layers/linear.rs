@@ -102,7 +102,7 @@ impl Linear {
         let base = if backbone.device().is_cpu() {
             let shape = weight.dims2()?.into();
             Base::Frozen {
-                weight: Arc::new(Frozen::new(shape, backbone.precision(), move || {
+                weight: Arc::new(Frozen::new(shape, backbone.precision(), None, move || {
                     Ok(weight.clone())
                 })?),
                 bias: bias.map(|bias| bias.to_vec1()).transpose()?,

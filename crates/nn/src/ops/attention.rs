@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use candle_core::{Device, Result, Tensor, bail};
+use candle_core::{Result, Tensor, bail};
 use rayon::prelude::*;
 
-use super::fused::{fused, with_slices};
+use super::fused::fused;
 use super::log_softmax;
 use crate::kernels::attention as kernel;
 use crate::kernels::gemm::View;
@@ -227,40 +227,4 @@ pub(super) fn plain(
             .reshape((queries.len(), heads.query * heads.size))
     };
     Tensor::cat(&spans.iter().map(attend).collect::<Result<Vec<_>>>()?, 0)
-}
-
-/// [`attention`] for one sequence whose keys and values lie in pages of a cache.
-pub(crate) fn attention_to_pages(
-    q: &Tensor,
-    pages: &[(Tensor, Tensor)],
-    heads: Heads,
-    causal: bool,
-) -> Result<Tensor> {
-    let tensors: Vec<&Tensor> = pages.iter().flat_map(|(k, v)| [k, v]).chain([q]).collect();
-    if q.dim(0)? > 1 || !q.device().is_cpu() || tensors.iter().any(|t| t.track_op()) {
-        let (k, v): (Vec<_>, Vec<_>) = pages.iter().cloned().unzip();
-        let (k, v) = (Tensor::cat(&k, 0)?, Tensor::cat(&v, 0)?);
-        let span = Span {
-            queries: 0..q.dim(0)?,
-            keys: 0..k.dim(0)?,
-        };
-        return attention(q, &k, &v, heads, &[span], causal);
-    }
-    // One step of decoding reads the pages where they lie.
-    let mut out = vec![0.0; q.elem_count()];
-    with_slices(&tensors, |slices| {
-        let (pages, q) = slices.as_chunks::<2>();
-        out.par_chunks_mut(heads.size)
-            .enumerate()
-            .for_each(|(head, out)| {
-                let view = |page| {
-                    heads
-                        .key_window(head, 0..<[f32]>::len(page) / (heads.key * heads.size))
-                        .of(page)
-                };
-                let pages: Vec<_> = pages.iter().map(|&[k, v]| (view(k), view(v))).collect();
-                kernel::forward_paged(out, heads.query_window(head, 0..1).of(q[0]), &pages);
-            });
-    })?;
-    Tensor::from_vec(out, q.shape(), &Device::Cpu)
 }

@@ -1,5 +1,6 @@
 //! A weight matrix that never trains, packed for fast products on the CPU.
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use candle_core::{Result, Tensor};
@@ -54,15 +55,27 @@ pub(crate) struct Frozen {
 }
 
 impl Frozen {
-    /// `read` gives the matrix's values, now and again for the first backward pass.
+    /// `read` gives the matrix's values, now and again for the first backward pass. It is not called
+    /// now if they are `kept` in 8 bits.
     pub(crate) fn new(
         [outputs, inputs]: [usize; 2],
         precision: Precision,
+        kept: Option<PathBuf>,
         read: impl Fn() -> Result<Tensor> + Send + Sync + 'static,
     ) -> Result<Self> {
-        let forward = with_slices(&[&read()?], |weight| {
-            Packed::new(View::new(weight[0], inputs), precision)
-        })?;
+        let forward = match kept.filter(|_| precision == Precision::Int8) {
+            Some(path) => {
+                let pack = || {
+                    with_slices(&[&read()?], |weight| {
+                        Int8Matrix::pack(View::new(weight[0], inputs))
+                    })
+                };
+                Packed::Int8(crate::packed::matrix(&path, [outputs, inputs], pack)?)
+            }
+            None => with_slices(&[&read()?], |weight| {
+                Packed::new(View::new(weight[0], inputs), precision)
+            })?,
+        };
         Ok(Self {
             outputs,
             inputs,

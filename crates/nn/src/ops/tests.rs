@@ -79,7 +79,7 @@ fn check(
 
 fn frozen(weight: &Tensor, precision: Precision) -> Arc<Frozen> {
     let (shape, weight) = (weight.dims2().unwrap(), weight.clone());
-    Arc::new(Frozen::new(shape.into(), precision, move || Ok(weight.clone())).unwrap())
+    Arc::new(Frozen::new(shape.into(), precision, None, move || Ok(weight.clone())).unwrap())
 }
 
 #[test]
@@ -224,36 +224,36 @@ fn attention_over_packed_sequences() {
 }
 
 #[test]
-fn attention_to_pages_equals_attention_to_their_sum() {
+fn attention_to_shared_pages_equals_the_plain_one_and_is_the_same_alone() {
     let heads = Heads {
-        query: 4,
+        query: 6,
         key: 2,
-        size: 6,
+        size: 24,
     };
-    let (q, k, v) = (
-        random(&[1, 24], 0),
-        random(&[9, 12], 1),
-        random(&[9, 12], 2),
-    );
-    let pages = [(0, 5), (5, 1), (6, 3)].map(|(at, rows)| {
-        (
-            k.narrow(0, at, rows).unwrap(),
-            v.narrow(0, at, rows).unwrap(),
-        )
-    });
-    let expected = attention::plain(
-        &q,
-        &k,
-        &v,
-        heads,
-        &[Span {
-            queries: 0..1,
-            keys: 0..9,
-        }],
-        true,
-    );
-    let found = attention_to_pages(&q, &pages, heads, true).unwrap();
-    assert!(relative_error(&found, &expected.unwrap()) < 1e-5);
+    let page = |rows: usize, seed| (random(&[rows, 48], seed), random(&[rows, 48], seed + 50));
+    let [trunk, shared] = [page(70, 0), page(3, 1)];
+    let caches = [
+        vec![trunk.clone(), page(1, 2)],
+        vec![trunk.clone(), shared.clone(), page(20, 3)],
+        vec![trunk, shared, page(2, 4)],
+        vec![page(5, 5)],
+    ];
+    let sequences: Vec<_> = [0..1, 1..23, 23..24, 24..29]
+        .into_iter()
+        .zip(caches.iter().map(Vec::as_slice))
+        .collect();
+    let q = (random(&[29, 144], 6) * 9.0).unwrap();
+    for causal in [true, false] {
+        let all = attention_to_pages(&q, &sequences, heads, causal).unwrap();
+        assert!(relative_error(&all, &paged::plain(&q, &sequences, heads, causal).unwrap()) < 1e-5);
+        let alone = attention_to_pages(
+            &q.narrow(0, 23, 1).unwrap(),
+            &[(0..1, &caches[2])],
+            heads,
+            causal,
+        );
+        assert_eq!(values(&alone.unwrap()), values(&all.get(23).unwrap()));
+    }
 }
 
 #[test]

@@ -74,7 +74,7 @@ impl AssistRequest {
     ) -> Result<(Place, Arc<Conversation>, ReplyOptions), Refusal> {
         let (mut conversation, mut options) = (self.conversation()?, app.options.clone());
         conversation.id = self.id.clone().or(conversation.id);
-        options.country = messages::country(self.country.as_deref())?.or(options.country);
+        options.country = messages::country(self.country.as_deref(), options.country)?;
         options.seed = self.seed.map(i64::cast_unsigned).or(options.seed);
         options.candidates = messages::within("n", self.n, 1..=16)?;
         let (admitted, conversation) = (
@@ -90,7 +90,7 @@ impl AssistRequest {
             .screen(conversation, options.country, Err(refusal.clone()))
             .await?
         {
-            Screened::Fixed(reply) => Err(Refusal::AtRisk(
+            Screened::Fixed(reply, _) => Err(Refusal::AtRisk(
                 Box::new(refusal),
                 reply.risk.map(|risk| risk.resources).unwrap_or_default(),
             )),

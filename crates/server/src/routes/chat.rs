@@ -26,32 +26,52 @@ struct Chat {
     app: Arc<App>,
     order: Order,
     thread: Thread,
+    /// Whether it may be stored.
+    kept: bool,
 }
 
 enum Step {
     Done(Box<Completion>),
-    ForTheModel(Place),
+    ForTheModel(Arc<Chat>, Place),
 }
 
 impl Chat {
-    async fn screen(self: Arc<Self>, admitted: Result<Place, Refusal>) -> Result<Step, Refusal> {
-        match self
-            .app
+    /// Takes a request as far as the guard.
+    async fn screen(app: Arc<App>, peer: Peer, request: ChatRequest) -> Result<Step, Refusal> {
+        let (rate, (order, sent, valid)) = (app.rate.check(peer), request.read(&app)?);
+        let (thread, found) = Thread::find(&app, order.conversation_id.as_deref(), sent).await;
+        let allowed = rate
+            .clone()
+            .and(valid)
+            .and(found)
+            .and_then(|()| check_length(&thread.whole));
+        let admitted = allowed.and_then(|()| app.inference.reserve());
+        let screened = app
             .inference
-            .screen(
-                Arc::clone(&self.thread.whole),
-                self.order.options.country,
-                admitted,
-            )
-            .await?
-        {
-            Screened::Fixed(reply) => Ok(Step::Done(Box::new(self.finish(*reply, true).await?))),
-            Screened::Open(place) => Ok(Step::ForTheModel(place)),
-        }
+            .screen(Arc::clone(&thread.whole), order.options.country, admitted)
+            .await?;
+        let kept = rate.or_else(|_| app.extra_referrals.check(peer)).is_ok();
+        let chat = Arc::new(Self {
+            app,
+            order,
+            thread,
+            kept,
+        });
+        Ok(match screened {
+            Screened::Fixed(reply, danger) => {
+                Step::Done(Box::new(chat.finish(*reply, Some(danger)).await?))
+            }
+            Screened::Open(place) => Step::ForTheModel(chat, place),
+        })
     }
 
-    /// Words the answer, and stores it before anyone sees it.
-    async fn finish(self: Arc<Self>, reply: Reply, fixed: bool) -> Result<Completion, Refusal> {
+    /// Words the answer, and stores it before anyone sees it. A reply of the guard's comes with
+    /// whether the latest message shows `danger`.
+    async fn finish(
+        self: Arc<Self>,
+        reply: Reply,
+        danger: Option<bool>,
+    ) -> Result<Completion, Refusal> {
         let (own, worded) = (Arc::clone(&self), reply.clone());
         // Counting the tokens of a long conversation would hold up other requests.
         let word = move || {
@@ -60,7 +80,7 @@ impl Chat {
                 &own.order,
                 &own.thread.whole,
                 &worded,
-                fixed,
+                danger.is_some(),
             )
         };
         let mut completion = tokio::task::spawn_blocking(word).await??;
@@ -68,12 +88,16 @@ impl Chat {
             .metrics
             .referrals
             .inc_by(reply.risk.iter().filter(|risk| risk.refer).count() as u64);
-        if let Some(keeper) = &self.app.keeper {
-            let exchange =
-                self.thread
-                    .exchange(&self.order, &reply, &completion, keeper.announces());
+        if let Some(keeper) = self.app.keeper.as_ref().filter(|_| self.kept) {
+            let exchange = self.thread.exchange(
+                &self.order,
+                &reply,
+                &completion,
+                danger == Some(true),
+                keeper.announces(),
+            );
             completion.hearken.conversation_id = Some(exchange.conversation_id.clone());
-            completion.hearken.stored = keeper.keep(exchange).await?;
+            completion.hearken.stored = keeper.keep(exchange, &self.thread.whole).await?;
         }
         Ok(completion)
     }
@@ -95,19 +119,15 @@ pub(super) async fn complete(
     Extension(peer): Extension<Peer>,
     Sent(request): Sent<ChatRequest>,
 ) -> Result<Response, Refusal> {
-    let (order, sent, readable) = request.read(&app)?;
-    let (thread, found) = Thread::find(&app, order.conversation_id.as_deref(), sent).await;
-    let admitted = readable
-        .and(found)
-        .and_then(|()| check_length(&thread.whole))
-        .and_then(|()| app.admit(peer));
-    let chat = Arc::new(Chat { app, order, thread });
     // Tasks of their own go on if the client leaves, so that a danger is still escalated.
-    let completion = match tokio::spawn(Arc::clone(&chat).screen(admitted)).await?? {
+    let completion = match app
+        .tasks
+        .spawn(Chat::screen(Arc::clone(&app), peer, request))
+        .await??
+    {
         Step::Done(completion) => *completion,
-        Step::ForTheModel(place) => {
-            let reply = chat
-                .app
+        Step::ForTheModel(chat, place) => {
+            let reply = app
                 .inference
                 .reply(
                     place,
@@ -115,10 +135,10 @@ pub(super) async fn complete(
                     chat.order.options.clone(),
                 )
                 .await?;
-            tokio::spawn(Arc::clone(&chat).finish(reply, false)).await??
+            app.tasks.spawn(chat.finish(reply, None)).await??
         }
     };
-    Ok(match chat.order.stream {
+    Ok(match completion.stream {
         Some(with_usage) => ([AI_GENERATED], completion.events(with_usage)).into_response(),
         None => ([AI_GENERATED], Json(completion)).into_response(),
     })

@@ -34,7 +34,7 @@ pub(super) async fn create(
             conversation_id: id.clone(),
             time: created,
             messages: Vec::new(),
-            alarm: None,
+            ..Exchange::default()
         })
         .await?;
     Ok((
@@ -73,7 +73,8 @@ pub(super) async fn delete(
 ) -> Result<Json<Deleted>, Refusal> {
     app.rate.check(peer)?;
     let store = app.store()?;
-    let deleted = is_id(&id) && store.delete(&id).await?;
+    let held = app.keeper.as_ref().is_some_and(|keeper| keeper.forget(&id));
+    let deleted = is_id(&id) && (store.delete(&id).await? || held);
     deleted
         .then_some(Json(Deleted { id, deleted }))
         .ok_or(UNKNOWN)

@@ -79,12 +79,14 @@ pub(super) async fn show(
     case(&app, &id).await
 }
 
-/// Either or both.
+/// A status, a note or both.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Change {
     status: Option<Status>,
     note: Option<String>,
+    /// That of the escalation as it was read. If there has been a referral since, the answer is 409.
+    updated: Option<i64>,
 }
 
 /// Acknowledge, annotate, close or reopen an escalation
@@ -102,10 +104,9 @@ pub(super) async fn change(
     if note.status.is_none() && note.text.is_none() {
         return Err(Refusal::Invalid(None, "Give a status or a note.".into()));
     }
-    if is_id(&id) {
-        app.store()?.review(&id, &note).await?;
-    }
-    case(&app, &id).await
+    let changed = is_id(&id) && app.store()?.review(&id, &note, change.updated).await?;
+    let found = case(&app, &id).await?;
+    changed.then_some(found).ok_or(Refusal::Outdated)
 }
 
 #[derive(Serialize, ToSchema)]

@@ -66,7 +66,7 @@ pub(super) async fn model(
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Health {
-    /// `ok`, or `degraded` while the store is down. A load balancer should go on sending then, since referrals are still given.
+    /// `ok`, or `degraded` while the store fails. A load balancer should go on sending then, since referrals are still given.
     status: &'static str,
     model: &'static str,
 }
@@ -74,7 +74,7 @@ pub(super) struct Health {
 /// Tell whether the server is ready
 #[utoipa::path(get, path = "/health", responses((status = OK, body = Health)))]
 pub(super) async fn health(app: State) -> Json<Health> {
-    let whole = app.keeper.as_ref().is_none_or(|keeper| keeper.is_up());
+    let whole = app.keeper.as_ref().is_none_or(|keeper| keeper.is_well());
     Json(Health {
         status: if whole { "ok" } else { "degraded" },
         model: served(&app).id,
@@ -169,7 +169,7 @@ pub(super) async fn helplines(
     };
     let (category, country) = (
         wanted.category.map(named).transpose()?,
-        messages::country(wanted.country.as_deref())?,
+        messages::country(wanted.country.as_deref(), None)?,
     );
     Ok(Json(Helplines {
         resources: resources(category, country),

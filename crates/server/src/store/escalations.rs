@@ -34,7 +34,7 @@ pub(crate) struct Escalation {
     pub category: String,
     pub score: f64,
     pub country: Option<String>,
-    /// The one that it was opened for.
+    /// The latest that showed the danger.
     pub message: String,
     pub created: i64,
     /// The time of the latest referral.
@@ -81,30 +81,47 @@ pub(crate) struct MonthCount {
     pub escalations: i64,
 }
 
-/// Opens an escalation for a referral, or adds to the one that is open for its conversation.
-///
 /// A client that sends no conversation id repeats its history in a new conversation each turn. Its
-/// escalation is found by the hash of that history, and follows it.
+/// escalation is found by the hash of that history, and follows it, unless two have that hash.
+pub(super) async fn follow(connection: &mut AnyConnection, exchange: &Exchange) -> Result<()> {
+    let followed = match &exchange.digests {
+        Some([before, after]) => query(
+            "UPDATE escalations SET latest_id = $1, digest = $3 WHERE digest = $2 AND status <> 'closed'
+             AND (SELECT COUNT(*) FROM escalations WHERE digest = $2 AND status <> 'closed') = 1",
+        )
+        .bind(&exchange.conversation_id).bind(before).bind(after),
+        None => query("UPDATE escalations SET digest = '' WHERE conversation_id = $1 OR latest_id = $1").bind(&exchange.conversation_id),
+    };
+    followed.execute(connection).await.map(drop)
+}
+
+/// Opens an escalation for a referral, or adds to the one that its conversation has. That is open
+/// again if the danger is more urgent, or if it shows anew after it was acknowledged.
 pub(super) async fn raise(
     connection: &mut AnyConnection,
     exchange: &Exchange,
     alarm: &Alarm,
 ) -> Result<()> {
-    let (
-        Exchange {
-            conversation_id,
-            time,
-            ..
-        },
-        [before, after],
-    ) = (exchange, &alarm.digests);
-    let (category, urgency) = (alarm.category.name(), alarm.category as i64);
-    let known: Option<(String, i64)> = query_as(
-        "UPDATE escalations SET latest_id = $1, digest = $3, updated = $4 WHERE (conversation_id = $1 OR latest_id = $1 OR digest = $2) AND id =
-         (SELECT id FROM escalations WHERE status <> 'closed' AND (conversation_id = $1 OR latest_id = $1 OR digest = $2)
-          ORDER BY CASE WHEN conversation_id = $1 OR latest_id = $1 THEN 0 ELSE 1 END, created LIMIT 1) RETURNING id, urgency",
-    )
-    .bind(conversation_id).bind(before).bind(after).bind(time).fetch_optional(&mut *connection).await?;
+    let Exchange {
+        conversation_id,
+        time,
+        digests,
+        ..
+    } = exchange;
+    let (category, urgency, after) = (
+        alarm.category.name(),
+        alarm.category as i64,
+        digests.as_ref().map_or("", |[_, after]| after),
+    );
+    let known = query_as(
+        "UPDATE escalations SET updated = $2 WHERE status <> 'closed' AND (conversation_id = $1 OR latest_id = $1) RETURNING id, urgency, status",
+    );
+    let known: Option<(String, i64, String)> = known
+        .bind(conversation_id)
+        .bind(time)
+        .fetch_all(&mut *connection)
+        .await?
+        .pop();
     let event = match &known {
         None => {
             let id = crate::random_id();
@@ -116,10 +133,14 @@ pub(super) async fn raise(
             .bind(alarm.country.map(|country| country.to_string())).bind(to_json(&alarm.message)).bind(time).execute(&mut *connection).await?;
             Some((id, "escalation.opened"))
         }
-        Some((id, earlier)) if urgency < *earlier => {
-            query("UPDATE escalations SET status = 'open', category = $2, urgency = $3, score = $4 WHERE id = $1")
-                .bind(id).bind(category).bind(urgency).bind(alarm.score).execute(&mut *connection).await?;
-            Some((id.clone(), "escalation.worsened"))
+        Some((id, earlier, status)) if alarm.danger || urgency < *earlier => {
+            query(
+                "UPDATE escalations SET status = 'open', message = $5, score = $4, urgency = CASE WHEN $3 < urgency THEN $3 ELSE urgency END,
+                 category = CASE WHEN $3 < urgency THEN $2 ELSE category END WHERE id = $1",
+            )
+            .bind(id).bind(category).bind(urgency).bind(alarm.score).bind(to_json(&alarm.message)).execute(&mut *connection).await?;
+            (urgency < *earlier || status != Status::Open.name())
+                .then(|| (id.clone(), "escalation.worsened"))
         }
         Some(_) => None,
     };
@@ -195,16 +216,18 @@ impl Store {
             .map(|saved| (escalation, saved.messages, notes)))
     }
 
-    /// Adds `note` to an escalation, if there is one, and gives it the note's status.
-    pub(crate) async fn review(&self, id: &str, note: &Note) -> Result<()> {
+    /// Adds `note` to an escalation, and gives it the note's status. It does not, and says so, if there
+    /// is none or it was `updated` at another time.
+    pub(crate) async fn review(&self, id: &str, note: &Note, updated: Option<i64>) -> Result<bool> {
         in_time(async {
             let mut all = self.pool.begin().await?;
-            let changed = query("UPDATE escalations SET status = COALESCE($2, status) WHERE id = $1").bind(id).bind(note.status.map(Status::name));
-            if changed.execute(&mut *all).await?.rows_affected() > 0 {
+            let change = query("UPDATE escalations SET status = COALESCE($2, status) WHERE id = $1 AND updated = COALESCE($3, updated)");
+            let changed = change.bind(id).bind(note.status.map(Status::name)).bind(updated).execute(&mut *all).await?.rows_affected() > 0;
+            if changed {
                 query("INSERT INTO notes (escalation_id, place, body) VALUES ($1, (SELECT COUNT(*) FROM notes WHERE escalation_id = $1), $2)")
                     .bind(id).bind(to_json(note)).execute(&mut *all).await?;
             }
-            all.commit().await
+            all.commit().await.map(|()| changed)
         })
         .await
     }

@@ -73,7 +73,7 @@ fn exchange(conversation: &str, text: &str, time: i64) -> Exchange {
         conversation_id: conversation.into(),
         time,
         messages: vec![SavedMessage::new(&Turn::seeker(text), time), reply],
-        alarm: None,
+        ..Exchange::default()
     }
 }
 
@@ -83,7 +83,7 @@ fn referral(conversation: &str, category: RiskCategory, time: i64) -> Exchange {
         score: 0.5,
         country: None,
         message: format!("{conversation}{AWKWARD}"),
-        digests: [random_id(), random_id()],
+        danger: false,
         announce: true,
     };
     Exchange {
@@ -118,6 +118,7 @@ async fn set(store: &Store, id: &str, status: Status) {
                 status: Some(status),
                 text: None,
             },
+            None,
         )
         .await
         .unwrap();
@@ -135,10 +136,13 @@ async fn counts(store: &Store) -> Vec<String> {
 }
 
 async fn a_conversation_comes_back_whole_after_a_restart(place: &str) {
+    let mut long = exchange("a", "", TIME + 1);
+    long.messages
+        .extend((0..450).map(|number| SavedMessage::new(&Turn::seeker(number.to_string()), TIME)));
     let [first, other, second] = [
         exchange("a", AWKWARD, TIME),
         exchange("b", "other", TIME),
-        exchange("a", "", TIME + 1),
+        long,
     ];
     holding(place, &[first.clone(), other, second.clone()])
         .await
@@ -211,7 +215,15 @@ async fn the_queue_has_the_most_urgent_first(place: &str) {
         status: None,
         text: Some(AWKWARD.into()),
     };
-    store.review(&first[0].id, &note).await.unwrap();
+    for (updated, taken) in [(TIME, false), (TIME + 1, true)] {
+        assert_eq!(
+            store
+                .review(&first[0].id, &note, Some(updated))
+                .await
+                .unwrap(),
+            taken
+        );
+    }
     let (escalation, messages, notes) = store.escalation(&first[0].id).await.unwrap().unwrap();
     assert_eq!(
         (escalation.status, &messages, notes.len(), &notes[1]),
@@ -236,6 +248,17 @@ async fn referrals_add_to_the_open_escalation_until_it_is_closed(place: &str) {
             (&id, status, name)
         );
     }
+    set(&store, &id, Status::Acknowledged).await;
+    let mut confirmed = referral("a", Suicide, TIME);
+    confirmed
+        .alarm
+        .iter_mut()
+        .for_each(|alarm| (alarm.danger, alarm.message) = (true, "yes".into()));
+    store.add(&confirmed).await.unwrap();
+    assert_eq!(
+        letters(&store.escalations(Some(Status::Open), 0, 9).await.unwrap()),
+        "y"
+    );
     set(&store, &id, Status::Closed).await;
     store
         .add(&referral("a", Abuse, TIME + 3_000_000))
@@ -247,27 +270,29 @@ async fn referrals_add_to_the_open_escalation_until_it_is_closed(place: &str) {
         [
             "2026-02 abuse 1 1",
             "2026-01 abuse 1 1",
-            "2026-01 suicide 1 0",
+            "2026-01 suicide 2 0",
             "2026-01 third_party 1 0"
         ]
     );
 }
 
 async fn an_escalation_follows_a_history_that_is_sent_again(place: &str) {
-    let linked = |id, digests: [&str; 2], time| {
-        let mut one = referral(id, Suicide, time);
-        one.alarm.as_mut().unwrap().digests = digests.map(String::from);
-        one
+    let linked = |one, digests: [&str; 2]| Exchange {
+        digests: Some(digests.map(String::from)),
+        ..one
     };
-    // Two people say the same, and one of them goes on.
     let all = [
-        linked("a", ["", "1"], TIME),
-        linked("b", ["", "1"], TIME + 1),
-        linked("c", ["1", "2"], TIME + 2),
+        linked(referral("a", Suicide, TIME), ["0", "1"]),
+        linked(referral("b", Suicide, TIME + 1), ["1", "2"]),
+        linked(exchange("c", "safe now", TIME + 2), ["2", "3"]),
+        // Two people say the same, so it is not known which of them goes on.
+        linked(referral("d", Suicide, TIME + 3), ["0", "4"]),
+        linked(referral("e", Suicide, TIME + 4), ["0", "4"]),
+        linked(referral("f", Suicide, TIME + 5), ["4", "5"]),
     ];
     let store = holding(place, &all).await;
     let queue = waiting(&store).await;
-    assert_eq!(letters(&queue), "ab");
+    assert_eq!(letters(&queue), "adef");
     let shown = async || store.escalation(&queue[0].id).await.unwrap().unwrap().1;
     assert_eq!(shown().await, all[2].messages);
     store.delete("c").await.unwrap();
@@ -287,6 +312,15 @@ async fn deleting_leaves_only_the_counts(place: &str) {
             store.delete("a").await.unwrap()
         ],
         [true, false]
+    );
+    assert!(
+        !store
+            .add(&Exchange {
+                continues: true,
+                ..exchange("a", "late", TIME)
+            })
+            .await
+            .unwrap()
     );
     let left = "SELECT (SELECT COUNT(*) FROM messages), (SELECT COUNT(*) FROM escalations) + (SELECT COUNT(*) FROM notes) + (SELECT COUNT(*) FROM announcements)";
     assert_eq!(
@@ -316,7 +350,7 @@ async fn retention_spares_what_is_recent_or_awaits_review(place: &str) {
     ];
     let store = holding(place, &all).await;
     set(&store, &waiting(&store).await[0].id, Status::Closed).await;
-    store.purge(TIME).await.unwrap();
+    store.purge(TIME, true).await.unwrap();
     for (id, kept) in [("a", false), ("b", true), ("c", false), ("d", true)] {
         assert_eq!(
             store.conversation(id).await.unwrap().is_some(),

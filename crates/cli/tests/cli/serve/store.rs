@@ -213,6 +213,7 @@ fn an_outage_costs_no_referral_and_no_escalation(mut kept: Kept) {
             .referral()["stored"],
         false
     );
+    served.say("yes", json!({"conversation_id": id})).referral();
     assert!(
         served
             .say("we won today", json!({}))
@@ -228,7 +229,14 @@ fn an_outage_costs_no_referral_and_no_escalation(mut kept: Kept) {
             .iter()
             .map(|one| &one["message"])
             .collect::<Vec<_>>(),
-        [AT_RISK]
+        ["yes"]
+    );
+    assert_eq!(
+        served.get(&path(&id)).ok()["messages"]
+            .as_array()
+            .unwrap()
+            .len(),
+        6
     );
     assert_eq!(
         served.say("we won today", json!({})).ok()["hearken"]["stored"],

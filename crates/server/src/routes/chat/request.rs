@@ -79,6 +79,29 @@ pub(super) struct Order {
 
 impl ChatRequest {
     fn options(&self, usual: &ReplyOptions) -> Result<ReplyOptions, Refusal> {
+        if self
+            .response_format
+            .as_ref()
+            .is_some_and(|format| format["type"] != "text")
+        {
+            return Err(Refusal::invalid(
+                "response_format",
+                "Hearken writes only plain text",
+            ));
+        }
+        if self
+            .tool_choice
+            .as_ref()
+            .is_some_and(|choice| choice != "auto" && choice != "none")
+        {
+            return Err(Refusal::invalid("tool_choice", "Hearken calls no tools"));
+        }
+        if matches!(&self.stop, Some(Stop::Several(stops)) if stops.len() > MAX_STOPS) {
+            return Err(Refusal::invalid(
+                "stop",
+                format!("it can have {MAX_STOPS} strings"),
+            ));
+        }
         let mut options = usual.clone();
         let limit = within(
             "max_completion_tokens",
@@ -97,45 +120,25 @@ impl ChatRequest {
             .filter(|_| self.temperature.or(self.top_p).is_none());
         options.candidates = within("n", self.n, 1..=16)?.filter(|&count| count > 1);
         options.seed = self.seed.map(i64::cast_unsigned).or(usual.seed);
-        options.country = messages::country(self.country.as_deref())?.or(usual.country);
+        options.country = messages::country(self.country.as_deref(), usual.country)?;
         options.strategy = self.strategy;
         Ok(options)
     }
 
-    /// Its order and its messages, with the refusal for any of them that cannot be read.
+    /// Its order and its messages, with any refusal that is not to stand in the way of a referral.
     pub(super) fn read(
         self,
         app: &App,
     ) -> Result<(Order, Conversation, Result<(), Refusal>), Refusal> {
-        if self
-            .response_format
-            .as_ref()
-            .is_some_and(|format| format["type"] != "text")
-        {
-            return Err(Refusal::invalid(
-                "response_format",
-                "Hearken writes only plain text",
-            ));
-        }
-        if self
-            .tool_choice
-            .as_ref()
-            .is_some_and(|choice| choice != "auto" && choice != "none")
-        {
-            return Err(Refusal::invalid("tool_choice", "Hearken calls no tools"));
-        }
-        let (options, (sent, readable)) =
-            (self.options(&app.options)?, messages::read(&self.messages)?);
+        let ((sent, readable), checked) =
+            (messages::read(&self.messages)?, self.options(&app.options));
+        let mut options = checked.clone().unwrap_or_default();
+        options.country =
+            messages::country(self.country.as_deref(), app.options.country).unwrap_or_default();
         let mut stops = match self.stop {
             None => Vec::new(),
             Some(Stop::One(stop)) => vec![stop],
-            Some(Stop::Several(stops)) if stops.len() <= MAX_STOPS => stops,
-            Some(_) => {
-                return Err(Refusal::invalid(
-                    "stop",
-                    format!("it can have {MAX_STOPS} strings"),
-                ));
-            }
+            Some(Stop::Several(stops)) => stops,
         };
         stops.retain(|stop| !stop.is_empty());
         let with_usage = self
@@ -151,6 +154,6 @@ impl ChatRequest {
             user: self.user,
         };
         let known = self.model.map_or(Ok(()), |name| check_model(app, &name));
-        Ok((order, sent, known.and(readable)))
+        Ok((order, sent, known.and(checked).and(readable)))
     }
 }

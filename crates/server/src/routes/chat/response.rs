@@ -18,6 +18,9 @@ pub(crate) struct Completion {
     pub(super) choices: Vec<Choice>,
     usage: Usage,
     pub(super) hearken: Extra,
+    /// That of its [`Order`].
+    #[serde(skip)]
+    pub(super) stream: Option<bool>,
 }
 
 #[derive(Clone, Serialize, ToSchema)]
@@ -164,6 +167,7 @@ impl Completion {
                 system_fingerprint: engine.version(),
             },
             choices,
+            stream: order.stream,
             usage: Usage {
                 prompt_tokens,
                 completion_tokens,

@@ -9,9 +9,9 @@ use super::request::Order;
 use super::response::Completion;
 use crate::app::App;
 use crate::error::Refusal;
-use crate::random_id;
 use crate::routes::conversations::find;
 use crate::store::{Alarm, Audit, Exchange, SavedMessage};
+use crate::{is_id, random_id};
 
 pub(super) struct Thread {
     /// What it is stored under.
@@ -20,6 +20,8 @@ pub(super) struct Thread {
     pub whole: Arc<Conversation>,
     /// How many of its turns are stored.
     stored: usize,
+    /// Whether the store has just been seen to have it.
+    found: bool,
 }
 
 /// The whole conversation, if what was `sent` repeats the `stored` turns or is only the person's next words.
@@ -46,6 +48,7 @@ impl Thread {
             id: random_id(),
             whole: Arc::new(sent),
             stored: 0,
+            found: false,
         }
     }
 
@@ -56,36 +59,52 @@ impl Thread {
         id: Option<&str>,
         sent: Conversation,
     ) -> (Self, Result<(), Refusal>) {
-        let saved = match id {
-            _ if app.keeper.as_ref().is_some_and(|keeper| !keeper.is_up()) => {
-                Err(Refusal::StoreDown)
-            }
-            Some(id) => find(app, id).await.map(Some),
-            None => Ok(None),
-        };
-        let Ok(Some(saved)) = saved else {
-            return (Self::new(sent), saved.map(drop));
-        };
-        let stored = saved.messages.len();
-        let whole = continued(
-            saved
-                .messages
-                .into_iter()
-                .map(SavedMessage::into_turn)
-                .collect(),
-            &sent.turns,
-        );
-        (
-            whole.map_or_else(
-                || Self::new(sent),
-                |whole| Self {
-                    id: saved.id,
-                    whole: Arc::new(whole),
-                    stored,
+        let down = app.keeper.as_ref().is_some_and(|keeper| !keeper.is_up());
+        let Some(id) = id else {
+            return (
+                Self::new(sent),
+                if down {
+                    Err(Refusal::StoreDown)
+                } else {
+                    Ok(())
                 },
+            );
+        };
+        let saved = if down {
+            Err(Refusal::StoreDown)
+        } else {
+            find(app, id).await
+        };
+        let (turns, result) = match (saved, &app.keeper) {
+            (Ok(saved), _) => (
+                Some(
+                    saved
+                        .messages
+                        .into_iter()
+                        .map(SavedMessage::into_turn)
+                        .collect(),
+                ),
+                Ok(()),
             ),
-            Ok(()),
-        )
+            // A bare "yes" means nothing without the referral that it answers.
+            (Err(Refusal::StoreDown), Some(keeper)) if is_id(id) => {
+                let only_new = sent.turns.iter().all(|turn| turn.role == Role::Seeker);
+                (
+                    keeper.under_alarm(id).or(only_new.then(Vec::new)),
+                    Err(Refusal::StoreDown),
+                )
+            }
+            (Err(refusal), _) => (None, Err(refusal)),
+        };
+        let thread = turns.and_then(|turns: Vec<_>| {
+            Some(Self {
+                id: id.into(),
+                stored: turns.len(),
+                found: result.is_ok(),
+                whole: Arc::new(continued(turns, &sent.turns)?),
+            })
+        });
+        (thread.unwrap_or_else(|| Self::new(sent)), result)
     }
 
     /// What there is to store once `reply` has been worded as `completion`.
@@ -94,6 +113,7 @@ impl Thread {
         order: &Order,
         reply: &Reply,
         completion: &Completion,
+        danger: bool,
         announce: bool,
     ) -> Exchange {
         let (turns, head) = (&self.whole.turns, &completion.head);
@@ -113,11 +133,6 @@ impl Thread {
             ..SavedMessage::new(&said, head.created)
         });
         let alarm = reply.risk.as_ref().and_then(|risk| {
-            let answered = turns
-                .iter()
-                .rposition(|turn| turn.role == Role::Supporter)
-                .map_or(0, |last| last + 1);
-            let user = order.user.as_deref();
             Some(Alarm {
                 category: risk.category?,
                 score: (f64::from(risk.score) * 1e4).round() / 1e4,
@@ -127,14 +142,24 @@ impl Thread {
                     .rfind(|turn| turn.role == Role::Seeker)?
                     .text
                     .clone(),
-                digests: [
-                    digest(user, &turns[..answered]),
-                    digest(user, turns.iter().chain([&said])),
-                ],
+                danger,
                 announce,
             })
         });
+        let answered = turns
+            .iter()
+            .rposition(|turn| turn.role == Role::Supporter)
+            .map_or(0, |last| last + 1);
+        let user = order.user.as_deref();
+        let digests = || {
+            [
+                digest(user, &turns[..answered]),
+                digest(user, turns.iter().chain([&said])),
+            ]
+        };
         Exchange {
+            continues: self.found,
+            digests: order.conversation_id.is_none().then(digests),
             id: head.id.clone(),
             conversation_id: self.id.clone(),
             time: head.created,

@@ -1,0 +1,104 @@
+//! Backbones' matrices in 8 bits, kept in the cache folder so that a start need not round them again.
+//!
+//! A file is the matrix's bytes and then their CRC-32. One that is missing or damaged is made again.
+
+use std::path::{Path, PathBuf};
+
+use memmap2::Mmap;
+
+use crate::kernels::int8::Int8Matrix;
+use crate::kernels::mapped::map;
+
+/// It changes with the rounding or the layout.
+const FORMAT: u32 = 1;
+
+/// The folder for the matrices of this `model.safetensors`, as it is now.
+pub(crate) fn folder(checkpoint: &Path) -> Option<PathBuf> {
+    let metadata = checkpoint.metadata().ok()?;
+    let key = format!(
+        "{FORMAT} {:?} {} {:?}",
+        checkpoint.canonicalize().ok()?,
+        metadata.len(),
+        metadata.modified().ok()?
+    );
+    Some(
+        hearken_files::cache_dir()
+            .ok()?
+            .join("packed")
+            .join(&hearken_files::sha256_hex(key.as_bytes())[..32]),
+    )
+}
+
+struct Checked(Mmap);
+
+impl AsRef<[u8]> for Checked {
+    fn as_ref(&self) -> &[u8] {
+        &self.0[..self.0.len() - size_of::<u32>()]
+    }
+}
+
+fn open(path: &Path, shape: [usize; 2]) -> Option<Int8Matrix> {
+    let file = map(path).ok()?;
+    let (bytes, sum) = file.split_last_chunk()?;
+    let whole = bytes.len() == Int8Matrix::size(shape)
+        && crc32fast::hash(bytes) == u32::from_le_bytes(*sum);
+    whole.then(|| Int8Matrix::new(shape, Checked(file)))
+}
+
+/// The matrix at `path`, or else that of `pack`. Where nothing can be written, it is only slower.
+pub(crate) fn matrix<E>(
+    path: &Path,
+    shape: [usize; 2],
+    pack: impl FnOnce() -> Result<Vec<u8>, E>,
+) -> Result<Int8Matrix, E> {
+    if let Some(kept) = open(path, shape) {
+        return Ok(kept);
+    }
+    let bytes = pack()?;
+    let written = hearken_files::write_atomic(
+        path,
+        &[&bytes[..], &crc32fast::hash(&bytes).to_le_bytes()].concat(),
+    );
+    Ok(written
+        .ok()
+        .and_then(|()| open(path, shape))
+        .unwrap_or_else(|| Int8Matrix::new(shape, bytes)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernels::gemm::View;
+
+    #[test]
+    fn a_matrix_is_packed_once_unless_its_file_is_damaged_or_cannot_be_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, weight) = (folder.path().join("m"), [1.0, -2.0, 0.5, 3.0, 0.0, 1.0]);
+        let packs = |path: &Path| {
+            let (mut packed, mut out) = (false, [0.0; 2]);
+            let pack = || {
+                packed = true;
+                Ok::<_, ()>(Int8Matrix::pack(View::new(&weight, 3)))
+            };
+            matrix(path, [2, 3], pack)
+                .unwrap()
+                .add_product(&mut out, &[1.0; 3]);
+            assert!(
+                (out[0] + 0.5).abs() < 0.05 && (out[1] - 4.0).abs() < 0.05,
+                "{out:?}"
+            );
+            packed
+        };
+        assert_eq!([packs(&path), packs(&path)], [true, false]);
+        let whole = std::fs::read(&path).unwrap();
+        for damaged in [
+            Vec::new(),
+            whole[1..].to_vec(),
+            [&[!whole[0]], &whole[1..]].concat(),
+        ] {
+            std::fs::write(&path, damaged).unwrap();
+            assert_eq!([packs(&path), packs(&path)], [true, false]);
+        }
+        assert!(packs(&path.join("below a file")));
+    }
+}
