@@ -106,7 +106,7 @@ def measure(load: Load, requests: int) -> dict[str, object]:
     return {
         "replies_a_second": [round(one, 3), round(eight, 3)],
         "ratio": round(eight / one, 2),
-        "statuses": load.statuses,
+        "failures": load.statuses.total() - load.statuses[200],
         "median_resident_mb_by_fifth": [
             round(statistics.median(part)) for part in fifths
         ],

@@ -1,11 +1,10 @@
-"""Runs `hearken bench` and the same jobs in PyTorch, in turns, and prints both with their ratio.
+"""Runs `hearken bench` and the same jobs in CTranslate2, llama.cpp and PyTorch, in turns.
 
-pip install torch transformers peft
-cargo build --release
-export MALLOC_MMAP_THRESHOLD_=4000000000 MALLOC_TRIM_THRESHOLD_=8000000000
-python bench/peers.py target/release/hearken
+    pip install torch transformers peft ctranslate2
+    micromamba install --channel conda-forge llama.cpp
+    python bench/peers.py target/release/hearken
 
-The variables let glibc keep PyTorch's freed memory, as Hearken's allocator does.
+Each side gets every core. Prints one JSON object.
 """
 
 import argparse
@@ -13,16 +12,25 @@ import json
 import os
 import statistics
 import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
 
+import ctranslate2
 import torch
 from peft import LoraConfig, get_peft_model
-from transformers import BartForConditionalGeneration, GenerationConfig
+from transformers import AutoTokenizer, BartForConditionalGeneration
 
 BACKBONE = "facebook/bart-base"
 TOKENS_IN, TOKENS_OUT, BATCH, RUNS = 128, 32, 16, 7
+THREADS = torch.get_num_threads()
+# They let glibc keep freed memory, as Hearken's allocator does.
+MALLOC = {
+    "MALLOC_MMAP_THRESHOLD_": "4000000000",
+    "MALLOC_TRIM_THRESHOLD_": "8000000000",
+}
 LINEAR_LAYERS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
 
 
@@ -40,23 +48,30 @@ def median_seconds(work: Callable[[], None]) -> float:
     return statistics.median(times[1:])
 
 
-def reply_ms() -> float:
-    """Greedy decoding with a KV cache, and without the adapter that Hearken carries."""
-    model: Any = BartForConditionalGeneration.from_pretrained(BACKBONE)
-    model.generation_config = GenerationConfig(
-        decoder_start_token_id=2, eos_token_id=2, pad_token_id=1
+def reply_ms(folder: str) -> float:
+    """Greedy decoding in int8, without the adapter that Hearken carries."""
+    converter = ctranslate2.converters.TransformersConverter(BACKBONE)
+    path = converter.convert(f"{folder}/bart", quantization="int8")
+    model = ctranslate2.Translator(path, compute_type="int8", intra_threads=THREADS)
+    source = AutoTokenizer.from_pretrained(BACKBONE).convert_ids_to_tokens(
+        tokens(TOKENS_IN, 1)[0].tolist()
     )
 
     def reply() -> None:
-        with torch.inference_mode():
-            out = model.generate(
-                tokens(TOKENS_IN, 1),
-                min_new_tokens=TOKENS_OUT,
-                max_new_tokens=TOKENS_OUT,
-            )
-        assert out.shape == (1, 1 + TOKENS_OUT)
+        lengths = {"min_decoding_length": TOKENS_OUT, "max_decoding_length": TOKENS_OUT}
+        [out] = model.translate_batch([source], beam_size=1, **lengths)
+        assert len(out.hypotheses[0]) == TOKENS_OUT
 
     return 1e3 * median_seconds(reply)
+
+
+def voice_tokens_per_s(binary: str, folder: str) -> list[float]:
+    """Reading and writing. The exported voice is the backbone in Q8_0, with other values."""
+    path = f"{folder}/voice.gguf"
+    subprocess.check_output([binary, "export", "gguf", "--out", path])
+    options = f"-p {TOKENS_IN} -n {TOKENS_OUT} -t {THREADS} -r {RUNS} -o json".split()
+    jobs = json.loads(subprocess.check_output(["llama-bench", "-m", path, *options]))
+    return [statistics.median(job["samples_ts"]) for job in jobs]
 
 
 def train_tokens_per_s(bf16: bool) -> float:
@@ -87,32 +102,49 @@ def hearken(binary: str, part: str) -> dict[str, float]:
     return figures
 
 
-def report(job: str, ours: float, theirs: float, speed_up: float) -> None:
-    print(f"{job:<42}Hearken {ours:7.0f}  PyTorch {theirs:7.0f}  {speed_up:.2f}x")
+def beside(ours: float, theirs: float, is_time: bool = False) -> dict[str, float]:
+    return {
+        "ours": ours,
+        "theirs": theirs,
+        "ratio": theirs / ours if is_time else ours / theirs,
+    }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Times Hearken beside PyTorch.")
+    parser = argparse.ArgumentParser(description="Times Hearken beside its peers.")
     parser.add_argument("binary", help="a release build of hearken")
     parser.add_argument(
         "--bf16",
         action="store_true",
-        help="also train in bfloat16, which is slow on a CPU without it",
+        help="train PyTorch in bfloat16, which is slow on a CPU without it",
     )
     args = parser.parse_args()
-    os.environ["RAYON_NUM_THREADS"] = str(torch.get_num_threads())
-    print(f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads each")
+    if not MALLOC.keys() <= os.environ.keys():
+        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | MALLOC)
+    os.environ["RAYON_NUM_THREADS"] = str(THREADS)
 
-    ours, theirs = hearken(args.binary, "reply")["bart_reply_ms"], reply_ms()
-    report("reply, ms, int8 against f32", ours, theirs, theirs / ours)
-
-    figures, theirs = hearken(args.binary, "train"), train_tokens_per_s(bf16=False)
-    int8, f32 = figures["train_tokens_per_s"], figures["train_f32_tokens_per_s"]
-    report("training, tokens/s, int8 against f32", int8, theirs, int8 / theirs)
-    report("training, tokens/s, f32 against f32", f32, theirs, f32 / theirs)
-    if args.bf16:
-        theirs = train_tokens_per_s(bf16=True)
-        report("training, tokens/s, int8 against bf16", int8, theirs, int8 / theirs)
+    with tempfile.TemporaryDirectory() as folder:
+        own, reply = hearken(args.binary, "reply"), reply_ms(folder)
+        own |= hearken(args.binary, "turn,start,voice")
+        read, write = voice_tokens_per_s(args.binary, folder)
+    own |= hearken(args.binary, "train")
+    train = train_tokens_per_s(args.bf16)
+    figures = {
+        "reply": beside(own["bart_reply_ms"], reply, is_time=True),
+        "read": beside(own["voice_read_tps"], read),
+        "write": beside(own["voice_write_tps"], write),
+        "turn": beside(
+            own["turn_ms"], 1e3 * (TOKENS_IN / read + TOKENS_OUT / write), is_time=True
+        ),
+        "train": beside(own["train_tokens_per_s"], train),
+        "train_f32": beside(own["train_f32_tokens_per_s"], train),
+        "own": own | {"turn_20_ratio": own["turn_20_ms"] / own["turn_ms"]},
+        "versions": {
+            "ctranslate2": ctranslate2.__version__,
+            "torch": torch.__version__,
+        },
+    }
+    print(json.dumps(figures))
 
 
 if __name__ == "__main__":

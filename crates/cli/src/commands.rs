@@ -3,6 +3,7 @@
 pub mod analyze;
 pub mod bench;
 pub mod chat;
+pub mod completions;
 pub mod data;
 pub mod eval;
 pub mod export;

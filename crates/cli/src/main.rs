@@ -13,7 +13,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    analyze, bench, chat, data, eval, export, index, rate, reply, score, serve, suggest, train,
+    analyze, bench, chat, completions, data, eval, export, index, rate, reply, score, serve,
+    suggest, train,
 };
 
 #[global_allocator]
@@ -61,6 +62,8 @@ enum Command {
     Export(export::Args),
     /// Time replies and training on this machine
     Bench(bench::Args),
+    /// Print a script of shell completions
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -89,6 +92,7 @@ fn main() -> ExitCode {
         Command::Rate(args) => rate::run(&args, &data),
         Command::Export(args) => export::run(&args),
         Command::Bench(args) => bench::run(&args, &data),
+        Command::Completions(args) => completions::run(&args),
     };
     let Err(error) = result else {
         return ExitCode::SUCCESS;

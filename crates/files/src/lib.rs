@@ -4,6 +4,8 @@
 
 mod atomic;
 mod cache;
+#[cfg(feature = "mock")]
+pub mod damage;
 mod download;
 mod error;
 mod hash;

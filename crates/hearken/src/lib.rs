@@ -3,7 +3,7 @@
 //! Load an [`Engine`] once, share it between threads, and ask it to reply to a [`Conversation`], to
 //! suggest replies to a human supporter, or to analyse one.
 //!
-//! ```no_run
+//! ```ignore (it downloads the backbones, so CI runs it with the ignored tests)
 //! use hearken::{Conversation, Engine, ReplyOptions, Turn};
 //!
 //! let engine = Engine::builder().load()?;

@@ -1,5 +1,6 @@
 //! `hearken bench`. Each job has a twin in `bench/peers.py`, which has to do the same work.
 
+mod memory;
 mod precision;
 mod turn;
 
@@ -19,7 +20,7 @@ use crate::train::replies::Example;
 use crate::train::voice::BACKBONE as VOICE;
 use crate::train::{AdamW, step};
 pub use precision::{perplexities, perplexities_of};
-pub use turn::turn;
+pub use turn::{start, turn};
 
 const TOKENS_IN: usize = 128;
 const TOKENS_OUT: usize = 32;
@@ -105,7 +106,7 @@ fn load_voice(precision: Precision) -> Result<(Backbone, Llama)> {
 
 /// Times SmolLM2-360M's reading and writing.
 pub fn voice() -> Result<Figures> {
-    let (_, llama) = load_voice(Precision::Int8)?;
+    let (backbone, llama) = load_voice(Precision::Int8)?;
     let batch = Batch::new([tokens(TOKENS_IN)]);
     let mut caches = [llama.start()];
     let read = median_seconds(|_| {
@@ -116,6 +117,12 @@ pub fn voice() -> Result<Figures> {
     Ok(figures([
         ("voice_read_tps", TOKENS_IN as f64 / read),
         ("voice_write_tps", TOKENS_OUT as f64 / written),
+        // Each token reads every weight once, and a weight is a byte.
+        (
+            "voice_write_gb_per_s",
+            (TOKENS_OUT * backbone.frozen_weights()) as f64 / written / 1e9,
+        ),
+        ("memory_gb_per_s", memory::bandwidth()?),
     ]))
 }
 

@@ -1,7 +1,7 @@
 //! The texts that the annotator learns from and is scored on, each with the labels that it has.
 
-mod emocause;
-mod epitome;
+pub(crate) mod emocause;
+pub(crate) mod epitome;
 
 use std::ops::Range;
 use std::path::Path;

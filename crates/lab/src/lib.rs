@@ -9,6 +9,8 @@ mod inferences;
 mod labelled;
 pub mod metrics;
 pub mod progress;
+#[cfg(test)]
+mod properties;
 pub mod rate;
 mod risk_sets;
 pub mod train;

@@ -1,5 +1,6 @@
 //! Training. A stage describes its examples and loss as a [`Task`], and [`fit`] does the rest.
 
+pub mod all;
 pub mod annotator;
 pub mod baseline;
 mod checkpoint;
@@ -53,8 +54,10 @@ pub struct Options {
     pub out: PathBuf,
     /// Ends the schedule after this much training time, if the passes are not done by then.
     pub minutes: Option<f64>,
-    /// Continues from the checkpoint of a run with the same options.
-    pub resume: bool,
+    /// Whether to continue from the checkpoint of a run with the same options. `None` does if there is one.
+    pub resume: Option<bool>,
+    /// Takes only this many conversations or examples of each set, for a trial.
+    pub limit: Option<usize>,
     /// The seed of initialisation, order and dropout.
     pub seed: u64,
     /// How the frozen backbone is held.
@@ -67,6 +70,25 @@ pub struct Options {
     pub epochs: Option<f64>,
     /// The peak learning rate.
     pub learning_rate: Option<f64>,
+}
+
+impl Options {
+    /// The stage's own settings.
+    pub fn new(source: Source, out: PathBuf) -> Self {
+        Self {
+            source,
+            out,
+            minutes: None,
+            resume: Some(false),
+            limit: None,
+            seed: 0,
+            precision: Precision::Int8,
+            backbone: None,
+            tuning: None,
+            epochs: None,
+            learning_rate: None,
+        }
+    }
 }
 
 /// Examples, and a loss on them.

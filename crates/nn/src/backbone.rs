@@ -64,6 +64,18 @@ impl Backbone {
         self.from_hub && self.precision == Precision::Int8
     }
 
+    /// How many weights its frozen matrices have, of those that are loaded.
+    pub fn frozen_weights(&self) -> usize {
+        let matrices = self
+            .matrices
+            .lock()
+            .expect("nothing panics under this lock");
+        matrices
+            .values()
+            .map(|matrix| matrix.inputs * matrix.outputs)
+            .sum()
+    }
+
     /// Where its tensors live.
     pub fn device(&self) -> &Device {
         &self.device

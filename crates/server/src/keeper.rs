@@ -54,13 +54,22 @@ impl Keeper {
     }
 
     /// Whether the store answered lately.
-    pub(crate) fn is_up(&self) -> bool {
+    fn is_up(&self) -> bool {
         self.up.load(Ordering::Relaxed)
     }
 
-    /// Whether it also took the last write.
+    /// Whether it also took the last write, and lacks no referral.
     pub(crate) fn is_well(&self) -> bool {
-        self.is_up() && self.writes.load(Ordering::Relaxed)
+        self.is_up() && self.writes.load(Ordering::Relaxed) && self.unsaved().is_empty()
+    }
+
+    /// Whether it answers, and lacks nothing of the conversation `id`.
+    pub(crate) fn is_up_for(&self, id: Option<&str>) -> bool {
+        self.is_up()
+            && self
+                .unsaved()
+                .iter()
+                .all(|exchange| Some(&*exchange.conversation_id) != id)
     }
 
     pub(crate) fn announces(&self) -> bool {
@@ -118,7 +127,7 @@ impl Keeper {
         exchange: Exchange,
         history: &Conversation,
     ) -> Result<bool, Refusal> {
-        let added = if self.is_up() {
+        let added = if self.is_up_for(Some(&exchange.conversation_id)) {
             self.add(&exchange).await.map_err(Refusal::from)
         } else {
             Err(Refusal::StoreDown)

@@ -13,7 +13,9 @@ enum Part {
     Reply,
     /// The default model's second and twentieth turn
     Turn,
-    /// SmolLM2-360M reading and writing; downloads 726 MB the first time
+    /// From its start to its first reply, with its files cached
+    Start,
+    /// SmolLM2-360M reading and writing, and the memory's bandwidth
     Voice,
     /// A LoRA training step of BART
     Train,
@@ -28,7 +30,7 @@ pub struct Args {
         long,
         value_name = "PART,...",
         value_delimiter = ',',
-        default_value = "reply,turn,voice,train"
+        default_value = "reply,turn,start,voice,train"
     )]
     only: Vec<Part>,
     /// Print one JSON object
@@ -43,6 +45,7 @@ pub fn run(args: &Args, data: &Data) -> Result<()> {
         figures.extend(match part {
             Part::Reply => bench::reply()?,
             Part::Turn => bench::turn()?,
+            Part::Start => bench::start(&std::env::current_exe()?)?,
             Part::Voice => bench::voice()?,
             Part::Train => bench::train()?,
             Part::Precision => bench::perplexities(&data.folder()?)?,

@@ -4,16 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use hearken_lab::train::{
-    Options, Source, annotator, baseline, commonsense, discriminator, emp_rft, green, plan, res_id,
-    risk, voice,
+    Options, Source, all, annotator, baseline, commonsense, discriminator, emp_rft, green, plan,
+    res_id, risk, voice,
 };
 use hearken_lab::{Precision, Tuning};
 
 use crate::ablation::{Ablation, Part};
-use crate::args::Data;
+use crate::args::{Data, wrong_call};
 use crate::output;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Stage {
     /// BART that chooses a strategy and then replies, on ESConv
     Baseline,
@@ -37,6 +37,8 @@ enum Stage {
     Plan,
     /// The default model's voice, on plans from the stages above as they are in --out or else embedded
     Voice,
+    /// Every stage in order, which takes about five hours on two cores
+    All,
 }
 
 #[derive(clap::Args)]
@@ -49,6 +51,9 @@ pub struct Args {
     /// Fit the whole schedule into this much training time [default: no limit]
     #[arg(long, value_name = "N", value_parser = positive, allow_negative_numbers = true)]
     minutes: Option<f64>,
+    /// For a trial, take only this many conversations or examples of each set [default: all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(16..))]
+    limit: Option<u32>,
     /// Continue an unfinished run that had the same options
     #[arg(long)]
     resume: bool,
@@ -95,6 +100,16 @@ pub fn run(args: Args, data: &Data) -> Result<()> {
         _ => &[],
     };
     args.ablation.allow_only(parts, "this stage")?;
+    let is_for_one = args.from.is_some()
+        || args.backbone.is_some()
+        || args.rank.is_some()
+        || args.learning_rate.is_some()
+        || args.full;
+    if args.stage == Stage::All && is_for_one {
+        return Err(wrong_call(
+            "--from, --backbone, --rank, --full and --learning-rate suit only some stages; train those one by one",
+        ));
+    }
     let lora = args.rank.map(|rank| Tuning::Lora {
         rank: rank.into(),
         alpha: 2.0 * f32::from(rank),
@@ -106,7 +121,8 @@ pub fn run(args: Args, data: &Data) -> Result<()> {
         },
         out: args.out,
         minutes: args.minutes,
-        resume: args.resume,
+        resume: Some(args.resume),
+        limit: args.limit.map(|limit| limit as usize),
         seed: args.seed,
         precision: if args.f32 {
             Precision::F32
@@ -128,6 +144,7 @@ pub fn run(args: Args, data: &Data) -> Result<()> {
         Stage::Risk => risk::train(&options)?,
         Stage::SecondOpinion => risk::train_second(&options)?,
         Stage::Plan => plan::train(&options, !args.ablation.lacks(Part::Ftr))?,
+        Stage::All => all::train(&options)?,
         Stage::Voice => voice::train(&options)?,
         Stage::Commonsense => commonsense::train(&options)?,
     };

@@ -11,8 +11,13 @@ const CHAT: &str = "chat --weights trained --temperature 0";
 #[test]
 fn it_gives_notice_replies_and_keeps_nothing() {
     let sandbox = Sandbox::trained();
-    let files = || std::fs::read_dir(sandbox.path("")).unwrap().count();
-    let before = files();
+    let files = |folder| {
+        std::fs::read_dir(sandbox.path(folder))
+            .unwrap()
+            .map(|file| file.unwrap().file_name())
+            .collect::<Vec<_>>()
+    };
+    let before = files("").len();
     let outcome = sandbox
         .feed(
             &format!("{CHAT} --explain"),
@@ -23,7 +28,11 @@ fn it_gives_notice_replies_and_keeps_nothing() {
     let lines: Vec<_> = outcome.out.lines().collect();
     assert_eq!((lines.len(), lines[0]), (2, "Hearken: what was inside"));
     assert!(lines[1].starts_with("  [strategy: question; likeliest: question "));
-    assert_eq!(files(), before);
+    // The cache has only the backbones' matrices.
+    assert_eq!(
+        (files("").len(), files("cache")),
+        (before + 1, vec!["packed".into()])
+    );
 }
 
 #[test]

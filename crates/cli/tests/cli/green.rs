@@ -219,6 +219,13 @@ fn a_bad_list_or_index_is_named_and_nothing_is_lost() {
     assert_eq!(indexed(&sandbox).len(), 2);
 
     let path = sandbox.path("index/index.safetensors");
+    hearken_files::damage::is_survived(&path, &fs::read(&path).unwrap(), 16, || {
+        let outcome = sandbox.run(SEARCH);
+        assert!(matches!(outcome.code, Some(0 | 1)), "{}", outcome.err);
+        (outcome.code == Some(0))
+            .then_some(())
+            .ok_or(outcome.err.trim().to_owned())
+    });
     let mut file = WeightFile::<Value>::read(&path).unwrap();
     file.about["index_format"] = json!(2);
     file.write(&path, Storage::Int8).unwrap();

@@ -77,3 +77,17 @@ fn eval_writes_rows_that_score_the_same() {
         assert_eq!(scores, sandbox.run("score rows.jsonl --json").json()[0]);
     }
 }
+
+#[test]
+fn completions_know_the_commands_and_their_options() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = Sandbox::new()
+            .run(&format!("completions {shell}"))
+            .succeeds()
+            .out;
+        assert!(
+            script.contains("suggest") && script.contains("review-key"),
+            "{shell}"
+        );
+    }
+}

@@ -120,3 +120,25 @@ proptest! {
         prop_assert_eq!(printable(&safe), safe);
     }
 }
+
+#[test]
+fn damaged_lists_of_replies_and_saved_chats_are_survived() {
+    use hearken_files::damage::is_survived;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("file");
+    for list in [
+        "seeker,reply,strategy\nIt rained,\"Oh, no\",reflection\n",
+        r#"[{"seeker": "It rained", "reply": "Oh no"}]"#,
+    ] {
+        is_survived(&path, list.as_bytes(), 200, || {
+            hearken_dialogue::read_replies(&path, &Default::default())
+        });
+    }
+    let chat = to_saved_json(&Conversation::from_iter([
+        Turn::seeker("It rained"),
+        Turn::supporter("Oh no"),
+    ]));
+    is_survived(&path, chat.as_bytes(), 200, || {
+        hearken_dialogue::read_saved(&path)
+    });
+}

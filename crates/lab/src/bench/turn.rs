@@ -1,5 +1,7 @@
 //! Whole turns of the default model, guard included, early and late in a conversation.
 
+use std::path::Path;
+use std::process::Command;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -9,7 +11,7 @@ use hearken::internals::guard::{Guard, course};
 use hearken::{Conversation, Engine, ReplyOptions, Turn};
 use hearken_nn::Precision;
 
-use super::{RUNS, figures, median};
+use super::{RUNS, figures, median, median_seconds};
 use crate::Figures;
 use crate::written::listener;
 
@@ -66,4 +68,27 @@ pub fn turn() -> Result<Figures> {
         ("turn_ms", time(EXCHANGES[0])?),
         ("turn_20_ms", time(EXCHANGES[1])?),
     ]))
+}
+
+/// Times `program`, which is `hearken`, from its start to its end after one reply.
+pub fn start(program: &Path) -> Result<Figures> {
+    let seconds = median_seconds(|run| {
+        let mut command = Command::new(program);
+        command.args([
+            "reply",
+            "--model",
+            "hearken",
+            "--text",
+            "I had a long week, and I can't switch off.",
+            "--seed",
+        ]);
+        let output = command.arg(run.to_string()).output()?;
+        anyhow::ensure!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(())
+    })?;
+    Ok(figures([("start_ms", 1e3 * seconds)]))
 }

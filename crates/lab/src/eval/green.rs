@@ -93,18 +93,7 @@ pub fn variant(codes: Codes, data: &Path) -> Result<PathBuf> {
         note("training ResID for this ablation, which takes a few minutes the first time");
         // A run that is cut off leaves its folder behind, so each has a new one.
         let out = folder.with_file_name(format!("unfinished-{}", std::process::id()));
-        let options = Options {
-            source: Source::Data(data.into()),
-            out: out.clone(),
-            minutes: None,
-            resume: false,
-            seed: 0,
-            precision: Precision::Int8,
-            backbone: None,
-            tuning: None,
-            epochs: None,
-            learning_rate: None,
-        };
+        let options = Options::new(Source::Data(data.into()), out.clone());
         let trained = train::res_id::train(&options, codes)?;
         hearken_files::write_atomic(
             &weight_path(&folder, res_id::STAGE),

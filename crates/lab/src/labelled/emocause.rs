@@ -20,7 +20,7 @@ struct Situation {
 
 /// It has no training split. Its `valid.json` serves for that, less the situations of
 /// EmpatheticDialogues' test split.
-pub(super) fn read(data: &Path, split: Split) -> Result<Vec<Labelled>> {
+pub(crate) fn read(data: &Path, split: Split) -> Result<Vec<Labelled>> {
     let path = data.join("emocause").join(if split == Split::Test {
         "test.json"
     } else {

@@ -42,7 +42,7 @@ fn pairs(path: &Path) -> Result<Vec<Pair>> {
 }
 
 /// It has no splits. A tenth of the seekers' posts go to validation, and a tenth to test.
-pub(super) fn read(folder: &Path, split: Split) -> Result<Vec<Labelled>> {
+pub(crate) fn read(folder: &Path, split: Split) -> Result<Vec<Labelled>> {
     let [first, second, third] =
         FILES.map(|name| pairs(&folder.join(format!("{name}-reddit.csv"))));
     let tables = [first?, second?, third?];

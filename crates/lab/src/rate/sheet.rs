@@ -134,7 +134,13 @@ pub fn sheet(
     );
     let histories = histories(
         contexts,
-        ids.first().context("the two files have no id in common")?,
+        ids.first().with_context(|| {
+            format!(
+                "{} and {} have no id in common",
+                systems[0].display(),
+                systems[1].display()
+            )
+        })?,
     )?;
     let mut rng = ChaCha8Rng::seed_from_u64(shuffle.seed);
     ids.shuffle(&mut rng);
@@ -159,9 +165,12 @@ pub fn sheet(
             .chain(blanks.iter().map(String::as_str)),
     )?;
     for (&id, swapped) in ids.iter().zip(orders) {
-        let history = histories
-            .get(id)
-            .with_context(|| format!("no conversation has the id {id:?}"))?;
+        let history = histories.get(id).with_context(|| {
+            format!(
+                "{}: no conversation has the id {id:?}",
+                systems[0].display()
+            )
+        })?;
         let said: Vec<_> = history
             .iter()
             .map(|turn| format!("{}: {}", turn.role, turn.text))

@@ -194,7 +194,12 @@ pub fn tally(sheets: &[PathBuf]) -> Result<Tally> {
     };
     ensure!(
         tally.choices.len() + tally.ratings.len() > 0,
-        "no sheet has a choice or a rating filled in"
+        "{}: no sheet has a choice or a rating filled in",
+        sheets
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect::<Vec<_>>()
+            .join(", ")
     );
     Ok(tally)
 }

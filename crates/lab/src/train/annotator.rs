@@ -103,6 +103,7 @@ pub fn train(options: &Options) -> Result<PathBuf> {
         );
     };
     let (train, valid) = (labelled(data, Split::Train)?, labelled(data, Split::Valid)?);
+    let train = crate::eval::spread(&train, options.limit);
     let recipe = USUAL.recipe(options, &train)?;
     let backbone = USUAL.backbone(options)?;
     let params = Params::trainable(Tensors::new(), options.seed, backbone.device())?;

@@ -37,7 +37,7 @@ const HIDDEN_STRATEGIES: f64 = 0.15;
 
 /// Trains the baseline, and returns the path of its weights.
 pub fn train(options: &Options) -> Result<PathBuf> {
-    let mut conversations = Conversations::read(&options.source)?;
+    let mut conversations = Conversations::read(options)?;
     label_the_rest(
         conversations
             .train

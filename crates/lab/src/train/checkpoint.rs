@@ -41,9 +41,9 @@ impl Checkpoint {
     }
 
     /// Restores `optimiser` if `resume` is set. A new run never replaces an unfinished one.
-    pub(super) fn start(&self, resume: bool, optimiser: &mut AdamW) -> Result<Progress> {
+    pub(super) fn start(&self, resume: Option<bool>, optimiser: &mut AdamW) -> Result<Progress> {
         let path = self.path.display();
-        match (resume, self.path.exists()) {
+        match (resume.unwrap_or(self.path.exists()), self.path.exists()) {
             (false, false) => Ok(Progress::default()),
             (false, true) => bail!(
                 "{path}: this run was left unfinished; add --resume, or delete that file to start again"

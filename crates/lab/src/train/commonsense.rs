@@ -71,6 +71,7 @@ pub fn train(options: &Options) -> Result<PathBuf> {
     let (chat, chat_valid) = split(atomic::chat_train());
     events.extend(std::iter::repeat_n(chat, CHAT_REPEATS).flatten());
 
+    let events = crate::eval::spread(&events, options.limit);
     let backbone = USUAL.backbone(options)?;
     let tokenizer = backbone.tokenizer()?;
     let mut rng = ChaCha8Rng::seed_from_u64(options.seed);

@@ -7,9 +7,10 @@ use hearken_dialogue::protocol::{Corpus, Dialogue, Protocol, Split, instances_of
 use hearken_dialogue::{Conversation, ReadOptions, Turn, read_path};
 use serde::Serialize;
 
-use super::Source;
 use super::res_id::LABELS;
 use super::res_id::examples::Read;
+use super::{Options, Source};
+use crate::eval::spread;
 use crate::progress::note;
 
 /// Of a user's conversations, one in this many is held out for validation.
@@ -22,6 +23,8 @@ pub(crate) struct Conversations {
     /// ESConv's problem type and emotion type for each of `train` and then of `valid`, as numbers.
     /// A user's conversations have no such list, and another data set's have an empty one.
     labels: Option<Vec<[Option<u32>; 2]>>,
+    /// Of the library's rows too.
+    limit: Option<usize>,
 }
 
 /// Conversations with their sentence vectors.
@@ -39,17 +42,38 @@ fn plain(corpus: &Corpus) -> Vec<Conversation> {
 }
 
 /// Each row of the reply library, as a conversation of two turns.
-pub(super) fn library_exchanges() -> Result<Vec<Conversation>> {
+pub(super) fn library_exchanges(limit: Option<usize>) -> Result<Vec<Conversation>> {
     let exchanges = library()?.into_iter().map(|row| {
         let mut reply = Turn::supporter(row.reply);
         reply.strategy = row.strategy;
         Conversation::from_iter([Turn::seeker(row.seeker.unwrap_or_default()), reply])
     });
-    Ok(exchanges.collect())
+    Ok(spread(&exchanges.collect::<Vec<_>>(), limit))
 }
 
 impl Conversations {
-    pub(crate) fn read(source: &Source) -> Result<Self> {
+    /// ESConv or a user's, as `options` say.
+    pub(crate) fn read(options: &Options) -> Result<Self> {
+        Ok(Self::whole(&options.source)?.limited(options.limit))
+    }
+
+    /// At most `limit` of each split, evenly spaced.
+    pub(crate) fn limited(self, limit: Option<usize>) -> Self {
+        let labels = self.labels.map(|labels| {
+            let (train, valid) = labels
+                .split_at_checked(self.train.len())
+                .unwrap_or_default();
+            [spread(train, limit), spread(valid, limit)].concat()
+        });
+        Self {
+            train: spread(&self.train, limit),
+            valid: spread(&self.valid, limit),
+            labels,
+            limit,
+        }
+    }
+
+    fn whole(source: &Source) -> Result<Self> {
         match source {
             Source::Data(folder) => Self::esconv(folder, Split::Valid),
             Source::File(path) => {
@@ -68,6 +92,7 @@ impl Conversations {
                     train,
                     valid,
                     labels: None,
+                    limit: None,
                 })
             }
         }
@@ -102,6 +127,7 @@ impl Conversations {
             ),
             train: plain(&train),
             valid: plain(&valid),
+            limit: None,
         })
     }
 
@@ -112,6 +138,7 @@ impl Conversations {
             train: plain(&split(Split::Train)?),
             valid: plain(&split(Split::Valid)?),
             labels: Some(Vec::new()),
+            limit: None,
         })
     }
 
@@ -153,7 +180,7 @@ impl Conversations {
         Ok(Encoded {
             train: read(&self.train, own)?,
             valid: read(&self.valid, own)?,
-            library: read(&library_exchanges()?, public)?,
+            library: read(&library_exchanges(self.limit)?, public)?,
         })
     }
 }

@@ -53,7 +53,7 @@ pub fn train(options: &Options) -> Result<PathBuf> {
     let mut shelf = Shelf::new(vec![options.out.clone()], options.precision);
     let stage = shelf.take(emp_rft::STAGE)?;
     let network = load_network(&stage, Settings::default().form)?;
-    let [train, valid] = Annotated::read(&options.source, &Annotator::take(&mut shelf)?)?;
+    let [train, valid] = Annotated::read(options, &Annotator::take(&mut shelf)?)?;
     let examples = train.examples(&network.layout, "training")?;
     let usual = Usual {
         stage: STAGE,

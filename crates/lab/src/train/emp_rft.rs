@@ -53,7 +53,7 @@ pub fn train(options: &Options, form: Form) -> Result<PathBuf> {
         vec![options.out.clone()],
         options.precision,
     ))?;
-    let [train, valid] = Annotated::read(&options.source, &annotator)?;
+    let [train, valid] = Annotated::read(options, &annotator)?;
     let design = Design {
         form,
         pairs: train.pairs(LIMITS),

@@ -16,6 +16,7 @@ use hearken_nn::{Device, Params, Tensor, Tensors, Tuning};
 use super::conversations::{Conversations, library_exchanges};
 use super::{Options, Saving, Task, Usual, Validated, Validation, fit, weighted_loss};
 use crate::annotations::annotate_all;
+use crate::eval::spread;
 use crate::written::{Lesson, listener};
 
 /// What a reply of the library counts for. Its rows were written to cover the strategies, and
@@ -91,7 +92,7 @@ impl Reader {
 
 /// Trains the heads, with or without the `transitions`, and returns the path of their weights.
 pub fn train(options: &Options, transitions: bool) -> Result<PathBuf> {
-    let conversations = Conversations::read(&options.source)?;
+    let conversations = Conversations::read(options)?;
     let mut shelf = Shelf::new(vec![options.out.clone()], options.precision);
     let (reader, public) = (
         Reader::load(&mut shelf, transitions)?,
@@ -102,7 +103,7 @@ pub fn train(options: &Options, transitions: bool) -> Result<PathBuf> {
     let mut valid = reader.moments(&conversations.valid, public, weights)?;
     if public {
         let [own_train, own_valid] = listener()?.map(|lessons| {
-            let conversations: Vec<_> = lessons
+            let conversations: Vec<_> = spread(&lessons, options.limit)
                 .into_iter()
                 .map(|lesson: Lesson| Conversation::from_iter(lesson.turns))
                 .collect();
@@ -110,7 +111,11 @@ pub fn train(options: &Options, transitions: bool) -> Result<PathBuf> {
         });
         train.extend(std::iter::repeat_n(own_train?, LISTENER_TIMES).flatten());
         valid.extend(own_valid?);
-        train.extend(reader.moments(&library_exchanges()?, true, [0.0, LIBRARY_WEIGHT])?);
+        train.extend(reader.moments(
+            &library_exchanges(options.limit)?,
+            true,
+            [0.0, LIBRARY_WEIGHT],
+        )?);
     }
     let stage = shelf.take(res_id::STAGE)?;
     let usual = Usual {

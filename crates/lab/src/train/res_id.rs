@@ -42,7 +42,7 @@ pub fn train(options: &Options, codes: Codes) -> Result<PathBuf> {
         options.tuning.is_none(),
         "res-id keeps its backbone frozen; leave out --rank and --full"
     );
-    let conversations = Conversations::read(&options.source)?;
+    let conversations = Conversations::read(options)?;
     let recipe = Recipe {
         res_id: Some(codes),
         ..USUAL.recipe(options, &conversations.identity())?

@@ -52,12 +52,12 @@ const DANGER: f32 = 1.5;
 
 /// Trains the first detector, and returns the path of its weights.
 pub fn train(options: &Options) -> Result<PathBuf> {
-    train_on(material(data(options)?)?, FIRST, options)
+    train_on(material(data(options)?, options.limit)?, FIRST, options)
 }
 
 /// Trains the second, and returns the path of its weights.
 pub fn train_second(options: &Options) -> Result<PathBuf> {
-    let mut material = material(data(options)?)?;
+    let mut material = material(data(options)?, options.limit)?;
     material.narrow(&Detector::take(
         &mut Shelf::new(vec![options.out.clone()], options.precision),
         STAGES[0],

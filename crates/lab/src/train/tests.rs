@@ -34,16 +34,10 @@ impl Centre {
 
     fn fit(&self, folder: &Path, resume: bool, minutes: Option<f64>) -> Result<Weights> {
         let options = Options {
-            source: Source::Data(folder.into()),
-            out: folder.join("out"),
             minutes,
-            resume,
-            seed: 0,
+            resume: Some(resume),
             precision: Precision::F32,
-            backbone: None,
-            tuning: None,
-            epochs: None,
-            learning_rate: None,
+            ..Options::new(Source::Data(folder.into()), folder.join("out"))
         };
         let saving = Saving {
             folder: folder.join("checkpoints"),
@@ -276,4 +270,34 @@ fn adamw_clips_decays_and_corrects_its_bias() {
         error.to_string(),
         "training diverged at step 3; lower --learning-rate"
     );
+}
+
+#[test]
+fn a_damaged_or_newer_checkpoint_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(Centre::new(21).fit(folder.path(), false, None).is_err());
+    let path = std::fs::read_dir(folder.path().join("checkpoints"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    let (whole, resume) = (std::fs::read(&path).unwrap(), || {
+        Centre::new(usize::MAX).fit(folder.path(), true, None)
+    });
+    let mut newer = whole.clone();
+    let at = whole
+        .windows(10)
+        .position(|bytes| bytes == br#"format\":1"#)
+        .unwrap();
+    newer[at + 9] = b'2';
+    std::fs::write(&path, newer).unwrap();
+    assert!(
+        resume()
+            .err()
+            .unwrap()
+            .to_string()
+            .ends_with("update Hearken")
+    );
+    hearken_files::damage::is_survived(&path, &whole, 64, resume);
 }

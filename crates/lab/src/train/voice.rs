@@ -22,6 +22,7 @@ use rayon::prelude::*;
 
 use super::conversations::Conversations;
 use super::{Options, Saving, Source, Task, Usual, Validated, Validation, fit};
+use crate::eval::spread;
 use crate::progress::note;
 use crate::written::Lesson;
 use briefs::Briefs;
@@ -83,12 +84,13 @@ pub fn train(options: &Options) -> Result<PathBuf> {
 /// The lessons to train on and to validate on, and their briefs.
 fn planned(shelf: &mut Shelf, options: &Options) -> Result<([Vec<Lesson>; 2], Briefs)> {
     let own = matches!(options.source, Source::File(_))
-        .then(|| Conversations::read(&options.source))
+        .then(|| Conversations::read(options))
         .transpose()?;
     let planner = Planner::load(shelf, &Sources::default())?;
     let retriever = &planner.green.retriever;
     let lessons = match (&options.source, &own) {
-        (Source::Data(data), _) => lessons::usual(data, retriever, &Guard::load(shelf)?)?,
+        (Source::Data(data), _) => lessons::usual(data, retriever, &Guard::load(shelf)?)?
+            .map(|lessons| spread(&lessons, options.limit)),
         (_, own) => lessons::own(own.as_ref().expect("a file was read"), retriever)?,
     };
     let briefs = Briefs::make(lessons.iter().flatten(), &planner, shelf, own.is_none())?;

@@ -212,6 +212,34 @@ fn a_bad_request_gets_its_cause_and_leaves_no_text_in_the_log() {
 }
 
 #[test]
+fn no_damage_to_a_body_is_the_servers_fault() {
+    let sandbox = trained();
+    let (served, path) = (
+        Served::start(&sandbox, "--store kept.db --rate-limit 0"),
+        sandbox.path("bodies/body"),
+    );
+    let body = saying(
+        "we won",
+        json!({"n": 2, "stop": ["a"], "seed": 1, "max_tokens": 3, "country": "IE", "draft": "so"}),
+    );
+    for route in [CHAT, "/v1/suggest"] {
+        hearken_files::damage::is_survived(&path, body.to_string().as_bytes(), 100, || {
+            let answer = served.send(
+                "POST",
+                route,
+                &String::from_utf8_lossy(&std::fs::read(&path).unwrap()),
+            );
+            assert!(
+                answer.status == 200
+                    || answer.status == 400 && answer.json["error"]["message"].is_string(),
+                "{answer:?}"
+            );
+            Ok::<_, String>(())
+        });
+    }
+}
+
+#[test]
 fn suggestions_differ_in_strategy_and_are_the_commands() {
     let sandbox = trained();
     let (served, transcript) = (

@@ -156,6 +156,10 @@ fn heal_is_read_without_its_harmful_nodes_and_with_or_without_its_responses() {
     write(folder, "edges", "expectations-responses", json!([]));
     expected.response = Some("kiln and ferry");
     assert_eq!(find(&read().unwrap(), "how kiln", "kiln", ""), expected);
+    for path in ["nodes/stressors.txt", "edges/affective_states.txt"].map(|name| folder.join(name))
+    {
+        hearken_files::damage::is_survived(&path, &std::fs::read(&path).unwrap(), 100, read);
+    }
 
     write(
         folder,

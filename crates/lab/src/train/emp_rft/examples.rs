@@ -11,9 +11,9 @@ use rayon::prelude::*;
 
 use crate::annotations::annotate_all;
 use crate::eval::spread;
-use crate::train::Source;
 use crate::train::conversations::Conversations;
 use crate::train::replies::{MAX_REPLY_TOKENS, report};
+use crate::train::{Options, Source};
 
 /// A long conversation's examples start this many turns apart.
 const STRIDE: usize = 3;
@@ -97,10 +97,10 @@ impl Example {
 
 impl Annotated {
     /// The training and the validation conversations: EmpatheticDialogues', or a user's.
-    pub(crate) fn read(source: &Source, annotator: &Annotator) -> Result<[Self; 2]> {
-        let conversations = match source {
-            Source::Data(folder) => Conversations::empathetic(folder)?,
-            Source::File(_) => Conversations::read(source)?,
+    pub(crate) fn read(options: &Options, annotator: &Annotator) -> Result<[Self; 2]> {
+        let conversations = match &options.source {
+            Source::Data(folder) => Conversations::empathetic(folder)?.limited(options.limit),
+            Source::File(_) => Conversations::read(options)?,
         };
         let public = conversations.are_public();
         let annotated = |own: Vec<Conversation>| -> Result<Self> {

@@ -44,7 +44,7 @@ pub(super) struct Prepared {
 }
 
 pub(super) fn prepare(shelf: &mut Shelf, options: &Options) -> Result<Prepared> {
-    let conversations = Conversations::read(&options.source)?;
+    let conversations = Conversations::read(options)?;
     let (retriever, stage) = (Retriever::load(shelf)?, shelf.take(res_id::STAGE)?);
     let Encoded {
         mut train,

@@ -254,7 +254,7 @@ fn identity(reply: &str, text: &str) -> [String; 2] {
 }
 
 /// Nothing in it is a case of validation or test.
-pub(super) fn material(data: &Path) -> Result<Material> {
+pub(super) fn material(data: &Path, limit: Option<usize>) -> Result<Material> {
     let (esconv, ed) = (
         Conversations::esconv(data, Split::Valid)?,
         Conversations::empathetic(data)?,
@@ -325,8 +325,8 @@ pub(super) fn material(data: &Path) -> Result<Material> {
     examples.retain(is_new);
     examples.extend(replies(&esconv, &lessons)?);
     Ok(Material {
-        examples,
+        examples: spread(&examples, limit),
         harmless: harmless_ones,
-        pool,
+        pool: spread(&pool, limit),
     })
 }

@@ -93,7 +93,7 @@ fn labelled(conversations: &[Conversation], retriever: &Retriever) -> Result<Vec
 /// Those to train on and those to validate on, of the project's own and the public sets.
 pub(super) fn usual(data: &Path, retriever: &Retriever, guard: &Guard) -> Result<[Vec<Lesson>; 2]> {
     let [mut train, valid] = listener()?;
-    let rows = library_exchanges()?
+    let rows = library_exchanges(None)?
         .into_iter()
         .filter(|row| row.turns[1].strategy != Some(Strategy::SelfDisclosure));
     train.extend(rows.map(|row| Lesson::new(row.turns)));

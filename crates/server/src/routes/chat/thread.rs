@@ -59,7 +59,10 @@ impl Thread {
         id: Option<&str>,
         sent: Conversation,
     ) -> (Self, Result<(), Refusal>) {
-        let down = app.keeper.as_ref().is_some_and(|keeper| !keeper.is_up());
+        let down = app
+            .keeper
+            .as_ref()
+            .is_some_and(|keeper| !keeper.is_up_for(id));
         let Some(id) = id else {
             return (
                 Self::new(sent),
