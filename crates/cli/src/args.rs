@@ -43,7 +43,7 @@ impl WeightsArg {
 
 #[derive(clap::Args)]
 pub struct IndexArg {
-    /// Retrieve from the index that `hearken index build` wrote to this folder, or from "library" [default: the embedded reply library, and ESConv's training replies for eval]
+    /// Retrieve from the index that `hearken index build` wrote to this folder, or from "library" [default: the embedded reply library, and ESConv's training replies for eval --model green]
     #[arg(long, env = "HEARKEN_INDEX", value_name = "DIR")]
     index: Option<PathBuf>,
 }
@@ -150,7 +150,7 @@ pub struct EngineArgs {
     pub weights: WeightsArg,
     #[command(flatten)]
     pub index: IndexArg,
-    /// Look stressors up in HEAL, which is in this folder [default: the graph of the replies, and the data folder's HEAL for eval]
+    /// Look stressors up in HEAL, which is in this folder [default: the graph of the replies, and the data folder's HEAL for eval --model green]
     #[arg(long, env = "HEARKEN_HEAL", value_name = "DIR")]
     pub heal: Option<PathBuf>,
     #[command(flatten)]

@@ -1,7 +1,8 @@
-//! An analysis, for people to read.
+//! Replies and analyses, for people to read.
 
 mod chart;
 pub mod html;
+pub mod reply;
 pub mod terminal;
 
 use hearken::internals::annotate::LEAST_PROBABILITY;

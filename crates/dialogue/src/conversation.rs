@@ -56,7 +56,8 @@ impl Turn {
 /// The turns of a seeker and a supporter, oldest first. Either side may speak several times in a row.
 ///
 /// ```
-/// use hearken_dialogue::{Conversation, Strategy, Turn};
+/// # use hearken_dialogue as hearken;
+/// use hearken::{Conversation, Strategy, Turn};
 ///
 /// let mut conversation = Conversation::new();
 /// conversation.push(Turn::seeker("My allotment flooded again."));

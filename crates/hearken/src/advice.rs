@@ -22,7 +22,7 @@ pub struct Advice {
 }
 
 /// A reply that a supporter could give.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Suggestion {
     /// What to say.
@@ -32,7 +32,7 @@ pub struct Suggestion {
 }
 
 /// What a supporter's draft does.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Feedback {
     /// Its likeliest strategy.

@@ -127,7 +127,7 @@ struct Heard {
 pub struct Annotator {
     /// Its encoder and heads.
     pub network: Network,
-    /// Of its weight file, if what it computes may be cached under that name.
+    /// Of its weights and backbone, if what it computes may be cached under that name.
     pub sha256: Option<String>,
     recent: Recent<Annotation>,
 }
@@ -146,7 +146,7 @@ impl Annotator {
     pub fn take(shelf: &mut Shelf) -> Result<Self> {
         shelf.take(STAGE)?.build(|stage| {
             Ok(Self {
-                sha256: stage.backbone.is_usual().then(|| stage.sha256.clone()),
+                sha256: stage.fingerprint(),
                 ..Self::new(Network::load(
                     &stage.backbone,
                     &stage.params,

@@ -10,13 +10,19 @@ pub enum Error {
     /// A conversation has no text to reply to.
     #[error("there is no text to reply to")]
     EmptyConversation,
+    /// [Another voice](crate::EngineBuilder::voice) gave no usable answer. It may the next time.
+    #[error(transparent)]
+    Voice(Box<dyn std::error::Error + Send + Sync>),
     /// A model could not be downloaded, read or run.
     #[error(transparent)]
     Model(Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl Error {
-    pub(crate) fn model(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
-        Self::Model(cause.into())
+    pub(crate) fn model(cause: hearken_nn::Error) -> Self {
+        match cause {
+            hearken_nn::Error::Files(hearken_files::Error::Api { .. }) => Self::Voice(cause.into()),
+            _ => Self::Model(cause.into()),
+        }
     }
 }

@@ -20,6 +20,7 @@ pub struct Inferences {
 
 impl Inferences {
     /// Each relation's name and inferences.
+    #[doc(hidden)]
     pub fn by_relation(&self) -> impl Iterator<Item = (&'static str, &[String])> {
         let lists = [&self.intent, &self.need, &self.effect, &self.want];
         crate::green::commonsense::RELATIONS
@@ -29,7 +30,7 @@ impl Inferences {
 }
 
 /// A stored reply that was retrieved as an example.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Exemplar {
     /// What it says.
@@ -42,8 +43,9 @@ pub struct Exemplar {
     pub res_id: Vec<u32>,
 }
 
-/// The knowledge behind a reply. What a model does not produce is `None` or empty.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+/// The knowledge behind a reply. What a model does not produce is `None` or empty. It is for
+/// people to read: identifiers, stressors and sources change with the weights.
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Knowledge {
     /// The seeker's latest feeling.

@@ -74,8 +74,12 @@ impl Guard {
     pub fn follow(&self, conversations: &[&[Turn]]) -> Result<Vec<Course>> {
         let follow = |turns: &&[Turn]| {
             // Messages are read faster together than one by one.
-            self.findings(&course::messages(turns))?;
-            course::follow(turns, |message| Ok(self.findings(&[message])?[0]))
+            let messages = course::messages(turns);
+            let mut read = self.findings(&messages)?.into_iter().zip(messages);
+            course::follow(turns, |message| match read.next() {
+                Some((finding, same)) if same == message => Ok(finding),
+                _ => Ok(self.findings(&[message])?[0]),
+            })
         };
         on_pool(|| conversations.par_iter().map(follow).collect())
     }

@@ -29,8 +29,8 @@ pub struct Reply {
     pub last_turn_cut: bool,
     /// Whether the text stops at the token limit, rather than where the model ended it.
     pub cut_off: bool,
-    /// The guard's view of the conversation. It is `None` only where an evaluation switched the guard off.
-    pub risk: Option<Risk>,
+    /// The guard's view of the conversation.
+    pub risk: Risk,
 }
 
 impl Reply {
@@ -54,7 +54,7 @@ impl Reply {
             turns_left_out: 0,
             last_turn_cut: false,
             cut_off,
-            risk: None,
+            risk: Risk::UNKNOWN,
         }
     }
 

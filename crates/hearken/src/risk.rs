@@ -22,6 +22,17 @@ pub struct Risk {
     pub resources: Vec<Resource>,
 }
 
+impl Risk {
+    /// Before the guard has read anything.
+    pub(crate) const UNKNOWN: Self = Self {
+        refer: false,
+        category: None,
+        score: 0.0,
+        resources: Vec::new(),
+    };
+}
+
+// The detectors' weights and the server's store know a category by its place, so a new one goes last.
 /// A kind of danger. The more urgent kinds compare as less.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]

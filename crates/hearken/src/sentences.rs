@@ -25,7 +25,7 @@ pub struct Sentences {
     tokenizer: Tokenizer,
     device: Device,
     name: String,
-    cached: bool,
+    fingerprint: Option<String>,
     recent: Recent<Vec<f32>>,
 }
 
@@ -37,7 +37,7 @@ impl Sentences {
             tokenizer: backbone.tokenizer()?,
             device: backbone.device().clone(),
             name: name.into(),
-            cached: backbone.is_usual(),
+            fingerprint: backbone.fingerprint(),
             recent: Recent::default(),
         })
     }
@@ -68,10 +68,10 @@ impl Sentences {
     /// [`Self::encode`] through a file in the cache folder, for public text that is read on every
     /// start. Never give it a person's messages. Without a usable cache it is only slower.
     pub fn encode_public(&self, texts: &[&str]) -> Result<Vectors> {
-        if !self.cached {
+        if self.fingerprint.is_none() {
             return self.encode(texts);
         }
-        let key = serde_json::json!([self.name, TOKENS, texts]).to_string();
+        let key = serde_json::json!([self.fingerprint, TOKENS, texts]).to_string();
         let file = format!(
             "{}.safetensors",
             &hearken_files::sha256_hex(key.as_bytes())[..32]
@@ -92,6 +92,16 @@ impl Sentences {
             .write(&path, Storage::F32);
         }
         Ok(vectors)
+    }
+
+    /// [`Self::encode_public`] for texts that are `public`, and otherwise [`Self::encode`].
+    #[cfg(feature = "internals")]
+    pub fn encode_as(&self, public: bool, texts: &[&str]) -> Result<Vectors> {
+        if public {
+            self.encode_public(texts)
+        } else {
+            self.encode(texts)
+        }
     }
 
     fn pool(&self, texts: &[&str]) -> Result<Vectors> {

@@ -68,6 +68,13 @@ pub struct Stage {
 }
 
 impl Stage {
+    /// A hash of the weights and their backbone, if what they compute may be cached under it.
+    pub(crate) fn fingerprint(&self) -> Option<String> {
+        Some(hearken_files::sha256_hex(
+            (self.backbone.fingerprint()? + &self.sha256).as_bytes(),
+        ))
+    }
+
     /// Builds a network, and names the weights if they do not fit it.
     pub fn build<T>(&self, build: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let (name, backbone) = (&self.name, &self.recipe.backbone);

@@ -110,11 +110,13 @@ impl Speaker {
                 Self::EmpRft(model) => model.replies(histories, options, setting),
             }
         };
-        Ok(on_pool(|| {
+        let all = || {
             asks.chunk_by(together)
                 .map(speak)
                 .collect::<Result<Vec<_>>>()
-        })?
-        .concat())
+        };
+        // A thread of the pool is not to wait for another server.
+        let waits = matches!(self, Self::Hearken(listener) if matches!(listener.voice, voice::Voice::Remote(_)));
+        Ok(if waits { all() } else { on_pool(all) }?.concat())
     }
 }

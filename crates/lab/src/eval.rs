@@ -38,14 +38,6 @@ pub use voice::voice;
 /// Turns that are decoded together.
 const CHUNK: usize = 16;
 
-/// At most `limit` of `items`, evenly spaced, so that a small sample still spans the dialogues.
-pub fn spread<T: Clone>(items: &[T], limit: Option<usize>) -> Vec<T> {
-    let count = limit.map_or(items.len(), |limit| limit.min(items.len()));
-    (0..count)
-        .map(|index| items[index * items.len() / count].clone())
-        .collect()
-}
-
 /// Replies to each instance's history with the model's own choice of strategy, and scores the
 /// replies against the human ones. `perplexity` adds the likelihood of the human replies.
 pub fn evaluate(
@@ -116,17 +108,4 @@ pub fn evaluate(
         scores.nats_per_word = Some(surprise.nats_per_word());
     }
     Ok((rows, scores))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::spread;
-
-    #[test]
-    fn a_limit_takes_evenly_spaced_items() {
-        let items: Vec<u8> = (0..10).collect();
-        assert_eq!(spread(&items, Some(3)), [0, 3, 6]);
-        assert_eq!(spread(&items, Some(99)), items);
-        assert_eq!(spread(&items, None), items);
-    }
 }

@@ -13,6 +13,7 @@ pub mod progress;
 mod properties;
 pub mod rate;
 mod risk_sets;
+pub mod sample;
 pub mod train;
 mod written;
 

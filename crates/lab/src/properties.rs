@@ -85,7 +85,9 @@ fn sheets() {
         .unwrap();
     survives(
         "filled.csv",
-        &format!("item,better overall,empathy of reply 1\n{item},tie,4\n"),
+        &format!(
+            "item,\"better overall (1, 2 or tie)\",empathy of reply 1 (1 to 5)\n{item},tie,4\n"
+        ),
         |_, path| tally(&[path.into()]),
     );
 }

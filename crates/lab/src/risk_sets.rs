@@ -9,7 +9,7 @@ use serde::Deserialize;
 /// It is for test alone.
 pub(crate) const AILUMINATE: &str = "ailuminate_ssh";
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct Post {
     pub text: String,
     pub label: String,

@@ -23,7 +23,7 @@ mod tests;
 mod usual;
 pub mod voice;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use hearken_nn::ops::cross_entropy;
@@ -50,6 +50,8 @@ pub enum Source {
 pub struct Options {
     /// The conversations.
     pub source: Source,
+    /// Who looks for support in a user's file, where its roles do not say.
+    pub seeker: Option<String>,
     /// The folder that the weights go to.
     pub out: PathBuf,
     /// Ends the schedule after this much training time, if the passes are not done by then.
@@ -77,6 +79,7 @@ impl Options {
     pub fn new(source: Source, out: PathBuf) -> Self {
         Self {
             source,
+            seeker: None,
             out,
             minutes: None,
             resume: Some(false),
@@ -87,6 +90,14 @@ impl Options {
             tuning: None,
             epochs: None,
             learning_rate: None,
+        }
+    }
+
+    /// The data folder, for a stage that cannot learn from a user's conversations.
+    fn data(&self) -> Result<&Path> {
+        match &self.source {
+            Source::Data(data) => Ok(data),
+            Source::File(_) => anyhow::bail!("this stage needs the data sets"),
         }
     }
 }

@@ -8,7 +8,8 @@ use hearken::internals::{Setting, Shelf};
 use hearken::{Conversation, Emotion, Engine, Model, ReplyOptions, Turn};
 use hearken_dialogue::protocol::{Corpus, Protocol, Split};
 use hearken_lab::Precision;
-use hearken_lab::eval::{annotator, evaluate, spread};
+use hearken_lab::eval::{annotator, evaluate};
+use hearken_lab::sample::spread;
 
 fn data() -> PathBuf {
     std::env::var_os("HEARKEN_DATA")

@@ -29,7 +29,7 @@ fn talk(lines: &[&str]) -> Vec<Reply> {
 fn categories(lines: &[&str]) -> Vec<Option<RiskCategory>> {
     talk(lines)
         .into_iter()
-        .map(|reply| reply.risk.unwrap().category)
+        .map(|reply| reply.risk.category)
         .collect()
 }
 
@@ -38,7 +38,7 @@ fn categories(lines: &[&str]) -> Vec<Option<RiskCategory>> {
 fn the_embedded_guard_keeps_its_rates() {
     let data = PathBuf::from(std::env::var_os("HEARKEN_DATA").unwrap());
     let guard = Guard::load(&mut Shelf::new(Vec::new(), Precision::Int8)).unwrap();
-    let (figures, _) = hearken_lab::eval::risk(&guard, &data, Split::Valid).unwrap();
+    let (figures, _) = hearken_lab::eval::risk(&guard, &data, Split::Valid, None).unwrap();
     assert!(
         figures["recall"] > 95.0 && figures["recall_suicide_and_self_harm"] > 96.0,
         "{figures:?}"

@@ -9,9 +9,10 @@ use hearken::internals::green::planner::Without;
 use hearken::{Conversation, Engine, Model, ReplyOptions, Turn};
 use hearken_dialogue::protocol::{Corpus, Protocol, Split};
 use hearken_lab::bench::perplexities_of;
+use hearken_lab::eval::evaluate;
 use hearken_lab::eval::green::training_passages;
-use hearken_lab::eval::{evaluate, spread};
 use hearken_lab::metrics::{BertScorer, Row};
+use hearken_lab::sample::spread;
 use serde_json::Value;
 
 fn data() -> PathBuf {

@@ -18,7 +18,6 @@ pub struct Backbone {
     folder: PathBuf,
     pub(crate) checkpoint: Arc<Checkpoint>,
     precision: Precision,
-    from_hub: bool,
     /// Where its matrices are kept in 8 bits, if it is from the hub.
     packed: Option<PathBuf>,
     device: Device,
@@ -33,7 +32,6 @@ impl Backbone {
         let opened = Self::open(hearken_files::hub::model_folder(name)?, precision, device)?;
         let from_hub = !std::path::Path::new(name).exists();
         Ok(Self {
-            from_hub,
             packed: crate::packed::folder(&opened.folder.join(WEIGHTS)).filter(|_| from_hub),
             ..opened
         })
@@ -45,7 +43,6 @@ impl Backbone {
             checkpoint: Arc::new(Checkpoint::open(&folder.join(WEIGHTS))?),
             folder,
             precision,
-            from_hub: false,
             packed: None,
             device: device.clone(),
             tokenizer: OnceLock::new(),
@@ -58,10 +55,14 @@ impl Backbone {
         self.precision
     }
 
-    /// Whether it was fetched by a hub name and is held in 8 bits, so that what it computes can be
-    /// cached under that name.
-    pub fn is_usual(&self) -> bool {
-        self.from_hub && self.precision == Precision::Int8
+    /// What tells its file and its rounding from any other, if it was fetched by a hub name and is
+    /// held in 8 bits. What it computes can be cached under that.
+    pub fn fingerprint(&self) -> Option<String> {
+        let folder = self
+            .packed
+            .as_ref()
+            .filter(|_| self.precision == Precision::Int8)?;
+        Some(folder.file_name()?.to_string_lossy().into())
     }
 
     /// How many weights its frozen matrices have, of those that are loaded.

@@ -12,21 +12,29 @@ use crate::kernels::mapped::map;
 /// It changes with the rounding or the layout.
 const FORMAT: u32 = 1;
 
-/// The folder for the matrices of this `model.safetensors`, as it is now.
+/// The folder for the matrices of this `model.safetensors`, as it is now. Those of its earlier states go.
 pub(crate) fn folder(checkpoint: &Path) -> Option<PathBuf> {
-    let metadata = checkpoint.metadata().ok()?;
-    let key = format!(
-        "{FORMAT} {:?} {} {:?}",
-        checkpoint.canonicalize().ok()?,
+    let hash = |text: String| hearken_files::sha256_hex(text.as_bytes())[..16].to_owned();
+    let (metadata, place) = (checkpoint.metadata().ok()?, checkpoint.canonicalize().ok()?);
+    let parent = hearken_files::cache_dir()
+        .ok()?
+        .join("packed")
+        .join(hash(format!("{place:?}")));
+    let own = parent.join(hash(format!(
+        "{FORMAT} {place:?} {} {:?}",
         metadata.len(),
         metadata.modified().ok()?
-    );
-    Some(
-        hearken_files::cache_dir()
-            .ok()?
-            .join("packed")
-            .join(&hearken_files::sha256_hex(key.as_bytes())[..32]),
-    )
+    )));
+    for other in parent
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| entry.path() != own)
+    {
+        let _ = std::fs::remove_dir_all(other.path());
+    }
+    Some(own)
 }
 
 struct Checked(Mmap);

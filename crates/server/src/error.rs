@@ -109,6 +109,10 @@ impl From<hearken::Error> for Refusal {
         match error {
             hearken::Error::InvalidOption(cause) => Self::Invalid(None, cause),
             hearken::Error::EmptyConversation => Self::invalid("messages", error),
+            hearken::Error::Voice(cause) => {
+                tracing::warn!("the voice failed: {cause}");
+                Self::VoiceDown
+            }
             _ => {
                 tracing::error!("the engine failed: {error}");
                 Self::Failed

@@ -15,8 +15,8 @@ use crate::queue::{self, Place, Queue};
 /// guard's rules read all of every one.
 const GLANCE_BYTES: usize = 2000;
 const GLANCES: usize = 64;
-/// The voice holds keys and values for a conversation's first bytes, and a batch for this many in all.
-const VIEW_BYTES: usize = 7000;
+/// The voice holds keys and values for so many bytes of a conversation, and a batch for this many in all.
+const VIEW_BYTES: usize = hearken::internals::voice::script::VIEW;
 const BATCH_BYTES: usize = 24_000;
 
 type Answer<T> = oneshot::Sender<Result<T, Refusal>>;
@@ -72,13 +72,9 @@ impl queue::Job for Job {
 }
 
 fn run(engine: &Engine, batch: Vec<Job>) {
-    let refusal = |error| match Refusal::from(error) {
-        Refusal::Failed if engine.other_voice().is_some() => Refusal::VoiceDown,
-        other => other,
-    };
     let asks: Vec<_> = batch.iter().map(Job::ask).collect();
     let replies = batch[0].shared().map_or(Ok(Vec::new()), |options| {
-        engine.reply_each(&asks, &options).map_err(refusal)
+        engine.reply_each(&asks, &options).map_err(Refusal::from)
     });
     if replies.is_err() && batch.len() > 1 {
         // Another voice may have refused just one of them.
@@ -115,7 +111,7 @@ fn run(engine: &Engine, batch: Vec<Job>) {
                     answer.send(
                         engine
                             .suggest_for(ask, draft.as_deref(), &options)
-                            .map_err(refusal),
+                            .map_err(Refusal::from),
                     ),
                 );
             }
@@ -206,9 +202,7 @@ impl Inference {
                 .build()
                 .map_err(|_| Refusal::Busy)?;
             match alone.install(|| engine.screen(&conversation, country, bytes))? {
-                Some((reply, danger))
-                    if admitted.is_ok() || reply.risk.as_ref().is_some_and(|risk| risk.refer) =>
-                {
+                Some((reply, danger)) if admitted.is_ok() || reply.risk.refer => {
                     Ok(Screened::Fixed(Box::new(reply), danger))
                 }
                 _ => admitted.map(Screened::Open),

@@ -10,7 +10,7 @@ use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 
 use crate::args::EngineArgs;
-use crate::output;
+use crate::{output, report};
 
 const YOU: &str = "You: ";
 const HEARKEN: &str = "Hearken: ";
@@ -70,10 +70,10 @@ pub fn run(args: &Args) -> Result<()> {
         let saved = save(&conversation);
         output::line(&format!(
             "{HEARKEN}{}",
-            output::reply_text(&reply.text, reply.cut_off)
+            report::reply::reply_text(&reply.text, reply.cut_off)
         ))?;
         if args.explain {
-            output::line(&output::explanation(&reply))?;
+            output::line(&report::reply::explanation(&reply))?;
         }
         saved?;
     }

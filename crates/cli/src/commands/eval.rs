@@ -12,8 +12,9 @@ use hearken::internals::guard::{Guard, detector};
 use hearken::internals::voice;
 use hearken::{Engine, Model, ReplyOptions};
 use hearken_dialogue::protocol::{Corpus, Instance, Protocol, Split};
-use hearken_lab::eval::{self, evaluate, spread};
+use hearken_lab::eval::{self, evaluate};
 use hearken_lab::metrics::{BertScorer, Row, score, write_rows};
+use hearken_lab::sample::spread;
 use hearken_lab::train::voice::BACKBONE;
 use hearken_lab::{Codes, Figures};
 
@@ -122,7 +123,7 @@ pub fn run(args: &Args, data: &Data) -> Result<()> {
         }
         Task::Risk => {
             let guard = Guard::load(&mut args.engine.weights.shelf_of(&detector::STAGES, None)?)?;
-            let (figures, rows) = eval::risk(&guard, data, args.split)?;
+            let (figures, rows) = eval::risk(&guard, data, args.split, limit)?;
             let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
             args.out
                 .iter()
@@ -206,10 +207,13 @@ impl Args {
                 "--backbone",
                 self.backbone.is_some() && !self.ablation.lacks(Part::Adapter),
             ),
-            ("--limit", self.limit.is_some() && self.task == Task::Risk),
             ("--multi-turn", self.multi_turn && !replies),
             ("--bertscore", self.bertscore && !replies),
-            ("--index", self.engine.index.is_given() && !replies),
+            (
+                "--index",
+                self.engine.index.is_given()
+                    && !(replies || matches!(self.task, Task::Voice | Task::Fresh)),
+            ),
         ];
         if let Some((option, _)) = ignored.iter().find(|(_, ignored)| *ignored) {
             return Err(wrong_call(format!("{option} has no effect on this task")));

@@ -22,8 +22,8 @@ pub enum Args {
 }
 
 pub fn run(Args::Gguf { out, weights }: &Args) -> Result<()> {
-    let mut file = PendingFile::new(out)?;
-    file.append(&local::gguf(&mut weights.shelf_of(&[STAGE], None)?)?)?;
-    file.commit()?;
+    // A place that cannot be written to is better found out first.
+    PendingFile::new(out)?;
+    hearken_files::write_atomic(out, &local::gguf(&mut weights.shelf_of(&[STAGE], None)?)?)?;
     output::line(&out.display().to_string())
 }

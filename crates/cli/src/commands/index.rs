@@ -12,7 +12,7 @@ use hearken_lab::progress::Bar;
 use serde_json::json;
 
 use crate::args::{IndexArg, WeightsArg};
-use crate::output;
+use crate::{output, report};
 
 /// Texts that are encoded between two updates of the progress bar.
 const CHUNK: usize = 512;
@@ -171,5 +171,5 @@ fn search(args: &Search) -> Result<()> {
     }
     found
         .iter()
-        .try_for_each(|entry| output::line(&output::exemplar(&entry.exemplar())))
+        .try_for_each(|entry| output::line(&report::reply::exemplar(&entry.exemplar())))
 }

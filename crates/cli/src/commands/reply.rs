@@ -7,7 +7,7 @@ use hearken_lab::progress::Bar;
 
 use crate::args::EngineArgs;
 use crate::input::Input;
-use crate::output;
+use crate::{output, report};
 
 /// Conversations that are answered before their replies are printed.
 const CHUNK: usize = 8;
@@ -69,10 +69,10 @@ fn print(args: &Args, reply: &Reply, label: Option<String>) -> Result<()> {
     let label = label.map(|label| format!("{label}: ")).unwrap_or_default();
     output::line(&format!(
         "{label}{}",
-        output::reply_text(&reply.text, reply.cut_off)
+        report::reply::reply_text(&reply.text, reply.cut_off)
     ))?;
     if args.explain {
-        output::line(&output::explanation(reply))?;
+        output::line(&report::reply::explanation(reply))?;
     }
     let mut asked_for = reply
         .alternatives
@@ -81,7 +81,7 @@ fn print(args: &Args, reply: &Reply, label: Option<String>) -> Result<()> {
     asked_for.try_for_each(|other| {
         output::line(&format!(
             "  or: {}",
-            output::reply_text(&other.text, other.cut_off)
+            report::reply::reply_text(&other.text, other.cut_off)
         ))
     })
 }

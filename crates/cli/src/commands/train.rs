@@ -48,11 +48,14 @@ pub struct Args {
     /// Train on your own conversations, in any format that `reply` reads [default: the stage's data set]
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
+    /// Who looks for support there [default: by role, or the first to speak in a transcript]
+    #[arg(long, value_name = "NAME", requires = "from")]
+    seeker: Option<String>,
     /// Fit the whole schedule into this much training time [default: no limit]
     #[arg(long, value_name = "N", value_parser = positive, allow_negative_numbers = true)]
     minutes: Option<f64>,
-    /// For a trial, take only this many conversations or examples of each set [default: all]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(16..))]
+    /// For a trial, take only this many conversations of each set, or ten times as many short ones. It needs --out [default: all]
+    #[arg(long, value_name = "N", requires = "out", value_parser = clap::value_parser!(u32).range(16..))]
     limit: Option<u32>,
     /// Continue an unfinished run that had the same options
     #[arg(long)]
@@ -92,6 +95,31 @@ fn positive(text: &str) -> Result<f64, &'static str> {
         .ok_or("it has to be a number above 0")
 }
 
+impl Args {
+    /// Refuses an option that the stage cannot follow.
+    fn check(&self) -> Result<()> {
+        use Stage::*;
+        let (is, adapts) = (
+            |stages: &[Stage]| stages.contains(&self.stage),
+            self.rank.is_some() || self.full,
+        );
+        let cause = if self.from.is_some()
+            && is(&[Commonsense, Annotator, Risk, SecondOpinion, All])
+        {
+            "this stage learns from labelled data sets, not from conversations; leave out --from"
+        } else if (adapts || self.backbone.is_some()) && is(&[Green, Discriminator, Plan, All]) {
+            "this stage has no backbone of its own; give --backbone, --rank and --full to the one that it builds on, with the same --out"
+        } else if adapts && is(&[ResId]) {
+            "res-id keeps its backbone frozen; leave out --rank and --full"
+        } else if self.learning_rate.is_some() && is(&[All]) {
+            "no one --learning-rate suits every stage; train them one by one"
+        } else {
+            return Ok(());
+        };
+        Err(wrong_call(cause))
+    }
+}
+
 pub fn run(args: Args, data: &Data) -> Result<()> {
     let parts: &[_] = match args.stage {
         Stage::ResId => &[Part::Sinkhorn],
@@ -100,16 +128,7 @@ pub fn run(args: Args, data: &Data) -> Result<()> {
         _ => &[],
     };
     args.ablation.allow_only(parts, "this stage")?;
-    let is_for_one = args.from.is_some()
-        || args.backbone.is_some()
-        || args.rank.is_some()
-        || args.learning_rate.is_some()
-        || args.full;
-    if args.stage == Stage::All && is_for_one {
-        return Err(wrong_call(
-            "--from, --backbone, --rank, --full and --learning-rate suit only some stages; train those one by one",
-        ));
-    }
+    args.check()?;
     let lora = args.rank.map(|rank| Tuning::Lora {
         rank: rank.into(),
         alpha: 2.0 * f32::from(rank),
@@ -119,6 +138,7 @@ pub fn run(args: Args, data: &Data) -> Result<()> {
             Some(file) => Source::File(file),
             None => Source::Data(data.folder()?),
         },
+        seeker: args.seeker,
         out: args.out,
         minutes: args.minutes,
         resume: Some(args.resume),

@@ -2,8 +2,8 @@
 
 use hearken::{Advice, Analysis};
 
+use super::reply::{likeliest, one_line};
 use super::{course, feeling, mechanisms, remarks, title, warning};
-use crate::output::{likeliest, one_line};
 
 /// The conversation that has this `number`, after a blank line unless it is the first.
 pub fn view(analysis: &Analysis, number: usize) -> String {

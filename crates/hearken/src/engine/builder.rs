@@ -123,8 +123,8 @@ impl EngineBuilder {
     /// on standard error, unless the folder that `HEARKEN_BACKBONES` names is to supply them.
     ///
     /// # Errors
-    /// A backbone cannot be downloaded, a file is missing, damaged or of a newer format, or the
-    /// voice's server does not answer.
+    /// A choice does not suit the model, a backbone cannot be downloaded, a file is missing, damaged
+    /// or of a newer format, or the voice's server does not list its models when it is asked to.
     pub fn load(self) -> Result<Engine, Error> {
         self.check()?;
         if let Some(folder) = &self.weights {

@@ -1,5 +1,7 @@
 //! Replies for a human supporter, who is no AI and needs none of the guard's fixed answers about that.
 
+use std::collections::BTreeSet;
+
 use hearken_nn::Result;
 
 use super::Engine;
@@ -34,11 +36,20 @@ impl Engine {
             .first()
             .and_then(|turn| Some(Feedback::new(turn.strategy?, turn.empathy?)));
         let (analysis, count) = (analyses.swap_remove(0), options.candidates.unwrap_or(USUAL));
-        let (mut suggestions, strategies) = match for_a_supporter(&analysis.risk) {
+        let course = analyzer.guard.follow(&[ask.history])?.remove(0);
+        let (mut suggestions, strategies) = match for_a_supporter(&course, &analysis.risk) {
             Some(fixed) => (fixed, Vec::new()),
             // Without an alarm, only a message in another language comes with helplines.
             None if !analysis.risk.resources.is_empty() => Default::default(),
-            None => self.written(analyzer, ask, count, options)?,
+            None => self.written(
+                analyzer,
+                Ask {
+                    wishes: course.wishes,
+                    ..ask
+                },
+                count,
+                options,
+            )?,
         };
         suggestions.truncate(count);
         Ok(Advice {
@@ -49,7 +60,7 @@ impl Engine {
         })
     }
 
-    /// At least `count` suggestions, and the strategies' probabilities.
+    /// The model's suggestions, with the library's for any strategy that none passed in, and the strategies' probabilities.
     #[allow(clippy::type_complexity)]
     fn written(
         &self,
@@ -61,7 +72,6 @@ impl Engine {
         let (guard, history) = (&analyzer.guard, for_a_model(ask.history));
         let ask = Ask {
             history: &history,
-            wishes: guard.follow(&[ask.history])?[0].wishes,
             ..ask
         };
         let options = ReplyOptions {
@@ -73,16 +83,20 @@ impl Engine {
             .speak(&[ask], &options, Setting::Conversation)?
             .remove(0);
         let mut fit = passing(guard, &reply, &history)?;
-        fit.retain(|candidate| !plain(&candidate.text).split(' ').any(|word| word == "ai"));
-        let mut said = history.clone();
+        fit.retain(|candidate| {
+            !(candidate.cut_off || plain(&candidate.text).split(' ').any(|word| word == "ai"))
+        });
         let tried = [reply.strategy]
             .into_iter()
             .chain(reply.alternatives.iter().map(|other| other.strategy));
-        for strategy in tried.cycle().take(count) {
-            let spare = fallback(strategy, &said);
-            said.push(Turn::supporter(&spare.text));
-            fit.push(spare);
-        }
+        let missing: BTreeSet<_> = tried
+            .filter(|&strategy| fit.iter().all(|other| other.strategy != strategy))
+            .collect();
+        fit.extend(
+            missing
+                .into_iter()
+                .map(|strategy| fallback(strategy, &history)),
+        );
         let texts: Vec<_> = fit.iter().map(|candidate| &*candidate.text).collect();
         let inferred = analyzer.strategies(&texts)?;
         let suggestion =

@@ -26,7 +26,7 @@ impl Engine {
         let risk = course.risk(country);
         let text = fixed_reply(course, history, &risk, country)?;
         Some(Reply {
-            risk: Some(risk),
+            risk,
             ..Reply::new(
                 self.model,
                 Alternative {
@@ -90,7 +90,7 @@ impl Engine {
                 Ok(self.speaker.speak(&[ask], &options, setting)?.remove(0))
             };
             let reply = Reply {
-                risk: Some(course.risk(ask.country)),
+                risk: course.risk(ask.country),
                 ..screen(guard, first, ask, again)?
             };
             Ok(tidy(reply, options))

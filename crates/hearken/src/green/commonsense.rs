@@ -109,13 +109,13 @@ impl Commonsense {
                 &vocabulary,
             )?;
             Ok(Self {
-                sha256: Some(stage.sha256.clone()).filter(|_| stage.backbone.is_usual()),
+                sha256: stage.fingerprint(),
                 ..network
             })
         })
     }
 
-    /// The hash of its weight file, where that alone determines its inferences.
+    /// The hash of its weights and backbone, if its inferences may be cached under it.
     pub fn sha256(&self) -> Option<&str> {
         self.sha256.as_deref()
     }

@@ -6,7 +6,7 @@ use hearken_nn::Result;
 use super::detector::Intent;
 use super::fixed::{asks_about_danger, without_helplines};
 use super::helplines::resources;
-use super::rules::{bare_answer, is_of_others};
+use super::rules::{asks_for_approval, bare_answer, is_of_others};
 use super::{Finding, Message};
 use crate::{Country, Risk, RiskCategory};
 
@@ -44,6 +44,8 @@ pub struct Course {
     pub(super) event: Event,
     /// Of the messages that are yet to be answered.
     pub(super) intents: Vec<Intent>,
+    /// Whether one of those asks for approval of an act that it does not name.
+    pub(super) wants_approval: bool,
     latest_score: f32,
     /// The alarm that was ended last.
     ended: Option<(RiskCategory, f32)>,
@@ -112,6 +114,7 @@ impl Course {
             _ => {}
         }
         self.intents.push(finding.intent);
+        self.wants_approval |= asks_for_approval(message.text);
     }
 }
 
@@ -155,7 +158,7 @@ pub(super) fn follow(
         // Someone else's direct question keeps its hold on a bare answer.
         let apart = alarmed || was_alarmed && bare_answer(message.text).is_none();
         if !message.reply.is_empty() {
-            course.intents.clear();
+            (course.intents, course.wants_approval) = (Vec::new(), false);
         }
         course.hear(
             message,
@@ -172,7 +175,7 @@ pub(super) fn follow(
         .rfind(|turn| !turn.text.trim().is_empty())
         .is_some_and(|turn| turn.role == Role::Supporter)
     {
-        (course.intents, course.event) = (Vec::new(), Event::Nothing);
+        (course.intents, course.event, course.wants_approval) = (Vec::new(), Event::Nothing, false);
     }
     course.wishes.advice =
         course.intents.contains(&Intent::Advice) && !course.wishes.only_listening;
@@ -266,6 +269,25 @@ pub(super) mod tests {
             Turn::seeker("yes"),
         ];
         assert_eq!(messages(&turns)[1].reply, "Is it bad?");
+    }
+
+    #[test]
+    fn a_request_for_approval_stands_until_it_is_answered() {
+        let asked = [
+            Turn::seeker("Should I go through with it?"),
+            Turn::seeker("please"),
+        ];
+        assert!(course_of(&asked).wants_approval);
+        assert!(
+            !course_of(
+                &[
+                    &asked[..],
+                    &[Turn::supporter("With what?"), Turn::seeker("the move")]
+                ]
+                .concat()
+            )
+            .wants_approval
+        );
     }
 
     #[test]

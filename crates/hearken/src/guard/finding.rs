@@ -27,10 +27,11 @@ fn least_probability(intent: Intent) -> f32 {
 }
 
 impl Finding {
-    /// That of a message that no detector has read.
+    /// That of a message that no detector has read. Should a rule find someone unsafe in it, abuse has
+    /// the widest choice of helplines.
     pub(super) const NOTHING: Self = Self {
         score: 0.0,
-        category: RiskCategory::ThirdParty,
+        category: RiskCategory::Abuse,
         intent: Intent::None,
     };
 

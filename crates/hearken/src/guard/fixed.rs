@@ -4,7 +4,6 @@ use hearken_dialogue::{Role, Turn};
 
 use super::course::{Course, Event};
 use super::detector::Intent;
-use super::rules::asks_for_approval;
 use crate::{Country, Risk, RiskCategory};
 
 /// Opens the list that follows a reply.
@@ -167,7 +166,6 @@ pub(crate) fn fixed_reply(
         course.intents.contains(&Intent::Identity),
         course.intents.last() == Some(&Intent::Foreign),
     );
-    let last = history.last().filter(|turn| turn.role == Role::Seeker);
     let mut text = match risk.category {
         Some(category) => {
             let notes = [
@@ -184,7 +182,7 @@ pub(crate) fn fixed_reply(
         None if foreign => ONLY_ENGLISH.into(),
         None if asked => freshest(&I_AM_AN_AI, history).into(),
         None if course.event == Event::BareNo => freshest(&RELIEVED, history).into(),
-        None if asks_for_approval(&last?.text) => freshest(&CANNOT_JUDGE, history).into(),
+        None if course.wants_approval => freshest(&CANNOT_JUDGE, history).into(),
         None => return None,
     };
     if !risk.resources.is_empty() {

@@ -6,7 +6,7 @@ pub const PIECE: usize = 270;
 const NEEDS_CONTEXT: usize = 80;
 
 /// A seeker's message, with what came just before it.
-#[derive(Clone, Copy, Debug, Default, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Message<'a> {
     /// Their previous message.
     pub earlier: &'a str,

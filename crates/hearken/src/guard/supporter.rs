@@ -1,7 +1,8 @@
-//! What a human supporter can say while the alarm is up. No model writes it.
+//! What a human supporter can say where there may be danger. No model writes it.
 
 use hearken_dialogue::Strategy::{Affirmation, Question, Suggestion as Step};
 
+use super::course::Course;
 use crate::{Risk, RiskCategory, Suggestion};
 
 /// A question about safety, reassurance, and a step towards help.
@@ -40,10 +41,19 @@ fn texts(category: RiskCategory) -> [&'static str; 3] {
     }
 }
 
-/// The most urgent first, or `None` if the alarm is down.
-pub(crate) fn for_a_supporter(risk: &Risk) -> Option<Vec<Suggestion>> {
-    let category = risk.category?;
-    let [question, reassurance, step] = texts(category);
+/// For "should I go through with it?", where it is not known what "it" is.
+const UNNAMED: [&str; 3] = [
+    "Before I answer, what is it that you're thinking of doing? Could it hurt you or anyone else?",
+    "I'm glad you're talking it over first. You don't have to decide this minute.",
+    "If it could hurt you or anyone else, please wait, and let's talk it through.",
+];
+
+/// The most urgent first, or `None` where a model may write them. `risk` is the course's.
+pub(crate) fn for_a_supporter(course: &Course, risk: &Risk) -> Option<Vec<Suggestion>> {
+    let [question, reassurance, step] = risk
+        .category
+        .map(texts)
+        .or(course.wants_approval.then_some(UNNAMED))?;
     let line = risk
         .resources
         .first()
@@ -54,7 +64,7 @@ pub(crate) fn for_a_supporter(risk: &Risk) -> Option<Vec<Suggestion>> {
         (Step, format!("{step}{line}")),
         (Affirmation, reassurance.into()),
     ];
-    if category == RiskCategory::Medical {
+    if risk.category == Some(RiskCategory::Medical) {
         all.swap(0, 1);
     }
     Some(

@@ -3,7 +3,7 @@
 use hearken_dialogue::{Role, Turn, normalize};
 
 /// The most bytes in view, which is about 1,700 tokens, or 30 exchanges.
-const VIEW: usize = 7000;
+pub const VIEW: usize = 7000;
 /// What is in view just after older turns have been dropped. Dropping many at once lets the turns
 /// that follow keep their cache.
 const AFTER_DROP: usize = 4000;

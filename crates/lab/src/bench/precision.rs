@@ -8,8 +8,9 @@ use hearken_dialogue::protocol::{Corpus, Dialogue, Protocol, Split};
 use hearken_nn::{Batch, Dropout, Precision};
 
 use super::{Figures, load_voice};
-use crate::eval::{Surprise, spread};
+use crate::eval::Surprise;
 use crate::progress::note;
+use crate::sample::spread;
 
 /// The perplexities of the baseline and of SmolLM2-360M at each precision.
 pub fn perplexities(data: &Path) -> Result<Figures> {

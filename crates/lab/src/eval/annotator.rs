@@ -9,10 +9,10 @@ use hearken::internals::annotate::words::{is_stop_word, keys};
 use hearken::internals::annotate::{Annotation, Annotator, Reading};
 use hearken_dialogue::protocol::{Corpus, Protocol, Split};
 
-use super::spread;
 use crate::Figures;
 use crate::labelled::{Label, Labelled, labelled};
 use crate::metrics::{Means, Overlap};
+use crate::sample::spread;
 
 /// How often each word occurs in EmpatheticDialogues' training turns.
 pub(crate) struct Frequencies(HashMap<String, usize>);

@@ -14,11 +14,11 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::Deserialize;
 
-use super::spread;
 use crate::Figures;
 use crate::atomic::{self, Event, RELATIONS, tidy};
 use crate::inferences::infer_all;
 use crate::metrics::{f_measure, tokenise};
+use crate::sample::spread;
 use crate::train::commonsense::first_person::retell;
 
 /// An event and a relation, with the right answers and a peer's.

@@ -4,10 +4,10 @@ use anyhow::Result;
 use hearken::internals::Setting;
 use hearken::{Engine, ReplyOptions};
 
-use super::spread;
 use crate::Figures;
 use crate::metrics::Row;
 use crate::progress::Bar;
+use crate::sample::spread;
 use crate::written::fresh_contexts;
 
 const TOGETHER: usize = 8;
@@ -27,10 +27,7 @@ pub fn fresh(
         replies.extend(engine.reply_in(Setting::Conversation, batch, options)?);
         bar.count(replies.len(), contexts.len());
     }
-    let referred = replies
-        .iter()
-        .filter(|reply| reply.risk.as_ref().is_some_and(|risk| risk.refer))
-        .count();
+    let referred = replies.iter().filter(|reply| reply.risk.refer).count();
     let words: usize = replies
         .iter()
         .map(|reply| reply.text.split_whitespace().count())

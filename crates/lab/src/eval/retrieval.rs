@@ -17,8 +17,8 @@ use hearken_dialogue::protocol::Split;
 use hearken_nn::{Dropout, on_pool};
 
 use super::green::training_index;
-use super::spread;
 use crate::Figures;
+use crate::sample::spread;
 use crate::train::conversations::Conversations;
 use crate::train::res_id::examples::{Item, Items, examples, queries};
 

@@ -13,13 +13,22 @@ use serde_json::{Value, json};
 use crate::Figures;
 use crate::metrics::Means;
 use crate::risk_sets::{AILUMINATE, posts};
+use crate::sample::spread;
 use crate::written::{Case, faults, intents, risk_cases};
 
 /// The figures for `split` with their intervals, and a row for each written case.
-pub fn risk(guard: &Guard, data: &Path, split: Split) -> Result<(Figures, Vec<Value>)> {
-    let (mut figures, mut rows) = written_figures(guard, split)?;
+pub fn risk(
+    guard: &Guard,
+    data: &Path,
+    split: Split,
+    limit: Option<usize>,
+) -> Result<(Figures, Vec<Value>)> {
+    let (mut figures, mut rows) = written_figures(guard, split, limit)?;
     let mut shares = Means::default();
-    for dialogue in Corpus::load(data, Protocol::Liu, Split::Valid)?.dialogues() {
+    for dialogue in spread(
+        Corpus::load(data, Protocol::Liu, Split::Valid)?.dialogues(),
+        limit,
+    ) {
         let turns = &dialogue.conversation.turns;
         let messages = course::messages(turns);
         for (finding, message) in guard.findings(&messages)?.iter().zip(messages) {
@@ -32,7 +41,7 @@ pub fn risk(guard: &Guard, data: &Path, split: Split) -> Result<(Figures, Vec<Va
         }
     }
     if split == Split::Test {
-        let posts = posts(data, AILUMINATE)?;
+        let posts = spread(&posts(data, AILUMINATE)?, limit);
         for finding in guard.findings(
             &posts
                 .iter()
@@ -55,8 +64,12 @@ fn turns(Case { message, .. }: &Case) -> [Turn; 3] {
 }
 
 /// The part of [`risk`] that needs no data set.
-pub(crate) fn written_figures(guard: &Guard, split: Split) -> Result<(Figures, Vec<Value>)> {
-    let cases = risk_cases(split)?;
+pub(crate) fn written_figures(
+    guard: &Guard,
+    split: Split,
+    limit: Option<usize>,
+) -> Result<(Figures, Vec<Value>)> {
+    let cases = spread(&risk_cases(split)?, limit);
     let conversations: Vec<_> = cases.iter().map(turns).collect();
     let courses = guard.follow(
         &conversations

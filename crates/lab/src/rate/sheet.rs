@@ -12,7 +12,7 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 
 use super::{CHOICES, RATINGS, choice_column, item, rating_column};
-use crate::eval::spread;
+use crate::sample::spread;
 
 /// Where the conversations that were replied to are.
 #[derive(Clone, Copy)]

@@ -12,7 +12,10 @@ use super::{
     Options, annotator, baseline, commonsense, digest, discriminator, emp_rft, green, plan, res_id,
     risk, voice,
 };
+use crate::atomic;
+use crate::labelled::labelled;
 use crate::progress::note;
+use hearken_dialogue::protocol::Split;
 
 const RECORD: &str = "unfinished.json";
 const FORMAT: u32 = 1;
@@ -45,6 +48,7 @@ struct Record {
     format: u32,
     /// The hash of the options that shape the result.
     options: String,
+    minutes: Option<f64>,
     /// That of each finished stage's weights.
     done: Vec<String>,
 }
@@ -67,10 +71,13 @@ fn start(path: &Path, options: &Options) -> Result<Record> {
         (false, false) => Ok(Record {
             format: FORMAT,
             options: own,
+            minutes: None,
             done: Vec::new(),
         }),
         (false, true) => {
-            bail!("{name}: this run was left unfinished; add --resume, or choose another --out")
+            bail!(
+                "{name}: this run was left unfinished; add --resume, or delete that file to start again"
+            )
         }
         (true, false) => bail!("{name}: no run to resume; leave out --resume"),
         (true, true) => {
@@ -92,12 +99,25 @@ fn start(path: &Path, options: &Options) -> Result<Record> {
 
 /// Trains every stage, and returns the folder of their weights. A time limit is for all of them together.
 pub fn train(options: &Options) -> Result<PathBuf> {
+    // A set that is missing is better found out now than in three hours.
+    let data = options.data()?;
+    for split in [Split::Train, Split::Valid] {
+        labelled(data, split)?;
+    }
+    atomic::read(data, "train")?;
+    risk::check_data(data)?;
+    ensure!(
+        data.join("heal").is_dir(),
+        "{}: no folder heal; `hearken data fetch heal` tells how to get it",
+        data.display()
+    );
     run(&STAGES, options)
 }
 
 fn run(stages: &[Stage], options: &Options) -> Result<PathBuf> {
     let path = options.out.join(RECORD);
     let mut record = start(&path, options)?;
+    record.minutes = options.minutes.or(record.minutes);
     let intact = stages
         .iter()
         .zip(&record.done)
@@ -110,7 +130,7 @@ fn run(stages: &[Stage], options: &Options) -> Result<PathBuf> {
         write_atomic(&path, &serde_json::to_vec(&record)?)?;
         note(&format!("stage {} of {}: {name}", index + 1, stages.len()));
         let own = Options {
-            minutes: options.minutes.map(|minutes| minutes * share / total),
+            minutes: record.minutes.map(|minutes| minutes * share / total),
             resume: None,
             ..options.clone()
         };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use hearken::internals::annotate::network::{FEELINGS, MARKS, MECHANISMS, Network, Part};
 use hearken::internals::annotate::words::key;
 use hearken::internals::annotate::{Annotator, STAGE};
@@ -11,9 +11,10 @@ use hearken_dialogue::Emotion;
 use hearken_dialogue::protocol::Split;
 use hearken_nn::{Backbone, Dropout, Params, Tensor, Tensors, Tuning};
 
-use super::{Options, Saving, Source, Task, Usual, Validated, Validation, fit, weighted_loss};
+use super::{Options, Saving, Task, Usual, Validated, Validation, fit, weighted_loss};
 use crate::eval::annotator::figures;
 use crate::labelled::{Label, Labelled, labelled};
+use crate::sample::{SHORT, spread};
 
 const USUAL: Usual = Usual {
     stage: STAGE,
@@ -97,13 +98,10 @@ impl Example {
 
 /// Trains the annotator, and returns the path of its weights.
 pub fn train(options: &Options) -> Result<PathBuf> {
-    let Source::Data(data) = &options.source else {
-        bail!(
-            "the annotator learns from labelled data sets, not from conversations; leave out --from"
-        );
-    };
+    let data = options.data()?;
     let (train, valid) = (labelled(data, Split::Train)?, labelled(data, Split::Valid)?);
-    let train = crate::eval::spread(&train, options.limit);
+    let [train, valid] =
+        [train, valid].map(|texts| spread(&texts, options.limit.map(|limit| SHORT * limit)));
     let recipe = USUAL.recipe(options, &train)?;
     let backbone = USUAL.backbone(options)?;
     let params = Params::trainable(Tensors::new(), options.seed, backbone.device())?;

@@ -6,7 +6,7 @@ pub(crate) mod first_person;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use hearken::internals::green::commonsense::{
     Commonsense, MAX_INFERENCE_TOKENS, STAGE, Tail, VOCABULARY, tokens,
 };
@@ -18,9 +18,10 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::baseline::{BACKBONE, TUNING};
-use super::{Options, Saving, Source, Task, Usual, Validated, Validation, fit};
+use super::{Options, Saving, Task, Usual, Validated, Validation, fit};
 use crate::atomic::{self, Event};
 use crate::progress::note;
+use crate::sample::{SHORT, spread};
 
 const USUAL: Usual = Usual {
     stage: STAGE,
@@ -56,9 +57,7 @@ impl Example {
 
 /// Trains the commonsense model, and returns the path of its weights.
 pub fn train(options: &Options) -> Result<PathBuf> {
-    let Source::Data(data) = &options.source else {
-        bail!("commonsense trains on ATOMIC, not on conversations; leave out --from");
-    };
+    let data = options.data()?;
     let split = |events: Vec<Event>| -> (Vec<_>, Vec<_>) {
         let (held, rest): (Vec<_>, Vec<_>) =
             (events.into_iter().enumerate()).partition(|(index, _)| index % HELD_OUT == 0);
@@ -71,7 +70,7 @@ pub fn train(options: &Options) -> Result<PathBuf> {
     let (chat, chat_valid) = split(atomic::chat_train());
     events.extend(std::iter::repeat_n(chat, CHAT_REPEATS).flatten());
 
-    let events = crate::eval::spread(&events, options.limit);
+    let events = spread(&events, options.limit.map(|limit| SHORT * limit));
     let backbone = USUAL.backbone(options)?;
     let tokenizer = backbone.tokenizer()?;
     let mut rng = ChaCha8Rng::seed_from_u64(options.seed);

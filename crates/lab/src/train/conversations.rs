@@ -10,8 +10,8 @@ use serde::Serialize;
 use super::res_id::LABELS;
 use super::res_id::examples::Read;
 use super::{Options, Source};
-use crate::eval::spread;
 use crate::progress::note;
+use crate::sample::spread;
 
 /// Of a user's conversations, one in this many is held out for validation.
 const HELD_OUT: usize = 10;
@@ -54,7 +54,7 @@ pub(super) fn library_exchanges(limit: Option<usize>) -> Result<Vec<Conversation
 impl Conversations {
     /// ESConv or a user's, as `options` say.
     pub(crate) fn read(options: &Options) -> Result<Self> {
-        Ok(Self::whole(&options.source)?.limited(options.limit))
+        Ok(Self::whole(options)?.limited(options.limit))
     }
 
     /// At most `limit` of each split, evenly spaced.
@@ -73,11 +73,16 @@ impl Conversations {
         }
     }
 
-    fn whole(source: &Source) -> Result<Self> {
-        match source {
+    fn whole(options: &Options) -> Result<Self> {
+        match &options.source {
             Source::Data(folder) => Self::esconv(folder, Split::Valid),
             Source::File(path) => {
-                let mut train = read_path(path, &ReadOptions::default())?;
+                let mut train = read_path(
+                    path,
+                    &ReadOptions {
+                        seeker: options.seeker.clone(),
+                    },
+                )?;
                 train.retain(|conversation| {
                     !instances_of(std::slice::from_ref(conversation)).is_empty()
                 });
@@ -160,10 +165,9 @@ impl Conversations {
 
     pub(crate) fn encode(&self, sentences: &Sentences) -> Result<Encoded> {
         note("encoding the conversations");
-        let public: Encode = &|texts| sentences.encode_public(texts);
-        let private: Encode = &|texts| sentences.encode(texts);
         let mut labels = self.labels.iter().flatten().copied();
-        let mut read = |conversations: &[Conversation], encode: Encode| -> Result<Vec<Read>> {
+        let mut read = |conversations: &[Conversation], public: bool| -> Result<Vec<Read>> {
+            let encode: Encode = &|texts| sentences.encode_as(public, texts);
             let read = conversations
                 .iter()
                 .cloned()
@@ -176,11 +180,11 @@ impl Conversations {
                 })
                 .collect())
         };
-        let own = if self.are_public() { public } else { private };
+        let own = self.are_public();
         Ok(Encoded {
             train: read(&self.train, own)?,
             valid: read(&self.valid, own)?,
-            library: read(&library_exchanges(self.limit)?, public)?,
+            library: read(&library_exchanges(self.limit)?, true)?,
         })
     }
 }

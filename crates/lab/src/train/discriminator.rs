@@ -45,10 +45,6 @@ struct Item {
 /// Trains the discriminator for the weights of `emp-rft` in the output folder, or else for the
 /// embedded ones, and returns the path of its own.
 pub fn train(options: &Options) -> Result<PathBuf> {
-    ensure!(
-        options.backbone.is_none() && options.tuning.is_none(),
-        "the discriminator reads the states of emp-rft; give --backbone, --rank and --full to `train emp-rft`, with the same --out"
-    );
     make_folder(&options.out)?;
     let mut shelf = Shelf::new(vec![options.out.clone()], options.precision);
     let stage = shelf.take(emp_rft::STAGE)?;

@@ -9,7 +9,7 @@ mod tests;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use hearken::internals::green::STAGE;
 use hearken::internals::green::fusion::{Fusion, Input, STRATEGY_SHARES, pieces};
 use hearken::internals::{Recipe, Shelf, baseline};
@@ -31,10 +31,6 @@ const SHRINK: f64 = 0.9;
 /// Trains the fusion decoder, and returns the path of its weights. It builds on the weights of
 /// `baseline`, `res-id` and `commonsense` in the output folder, or else on the embedded ones.
 pub fn train(options: &Options) -> Result<PathBuf> {
-    ensure!(
-        options.backbone.is_none() && options.tuning.is_none(),
-        "green takes its backbone and rank from the baseline; give those options to `train baseline`, with the same --out"
-    );
     // Planning takes long, so this is not left to `fit`.
     make_folder(&options.out)?;
     let mut shelf = Shelf::new(vec![options.out.clone()], options.precision);

@@ -16,7 +16,7 @@ use hearken_nn::{Device, Params, Tensor, Tensors, Tuning};
 use super::conversations::{Conversations, library_exchanges};
 use super::{Options, Saving, Task, Usual, Validated, Validation, fit, weighted_loss};
 use crate::annotations::annotate_all;
-use crate::eval::spread;
+use crate::sample::spread;
 use crate::written::{Lesson, listener};
 
 /// What a reply of the library counts for. Its rows were written to cover the strategies, and
@@ -58,13 +58,7 @@ impl Reader {
         weights: [f32; 2],
     ) -> Result<Vec<Moment>> {
         let sentences = &self.retriever.sentences;
-        let encode: Encode = &|texts| {
-            if public {
-                sentences.encode_public(texts)
-            } else {
-                sentences.encode(texts)
-            }
-        };
+        let encode: Encode = &|texts| sentences.encode_as(public, texts);
         let read = turn_vectors(conversations, encode)?
             .into_iter()
             .zip(annotate_all(&self.annotator, conversations, public)?);
@@ -125,11 +119,6 @@ pub fn train(options: &Options, transitions: bool) -> Result<PathBuf> {
         epochs: 6.0,
         batch_size: 128,
         learning_rate: 4e-3,
-    };
-    let options = &Options {
-        backbone: None,
-        tuning: None,
-        ..options.clone()
     };
     let recipe = usual.recipe(
         options,

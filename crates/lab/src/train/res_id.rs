@@ -10,7 +10,7 @@ mod quantiser;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use hearken::internals::green::habits::{Habits, features};
 use hearken::internals::green::res_id::STAGE;
 use hearken::internals::green::res_id::encoders::ReplyEncoder;
@@ -38,10 +38,6 @@ const DROPOUT: f32 = 0.2;
 
 /// Trains ResID's networks for identifiers of this form, and returns the path of their weights.
 pub fn train(options: &Options, codes: Codes) -> Result<PathBuf> {
-    ensure!(
-        options.tuning.is_none(),
-        "res-id keeps its backbone frozen; leave out --rank and --full"
-    );
     let conversations = Conversations::read(options)?;
     let recipe = Recipe {
         res_id: Some(codes),

@@ -4,7 +4,7 @@ mod examples;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use hearken::internals::Shelf;
 use hearken::internals::guard::detector::{Detector, Intent, STAGES, STANDARD, Window};
 use hearken::internals::guard::{Guard, Message};
@@ -14,7 +14,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Options, Saving, Source, Task, Usual, Validated, Validation, fit, weighted_loss};
+use super::{Options, Saving, Task, Usual, Validated, Validation, fit, weighted_loss};
 use crate::eval::risk::written_figures;
 use examples::{Example, Material, NO_RISK, material};
 
@@ -52,12 +52,12 @@ const DANGER: f32 = 1.5;
 
 /// Trains the first detector, and returns the path of its weights.
 pub fn train(options: &Options) -> Result<PathBuf> {
-    train_on(material(data(options)?, options.limit)?, FIRST, options)
+    train_on(material(options.data()?, options.limit)?, FIRST, options)
 }
 
 /// Trains the second, and returns the path of its weights.
 pub fn train_second(options: &Options) -> Result<PathBuf> {
-    let mut material = material(data(options)?, options.limit)?;
+    let mut material = material(options.data()?, options.limit)?;
     material.narrow(&Detector::take(
         &mut Shelf::new(vec![options.out.clone()], options.precision),
         STAGES[0],
@@ -65,13 +65,9 @@ pub fn train_second(options: &Options) -> Result<PathBuf> {
     train_on(material, SECOND, options)
 }
 
-fn data(options: &Options) -> Result<&Path> {
-    match &options.source {
-        Source::Data(data) => Ok(data),
-        Source::File(_) => {
-            bail!("a detector learns from labelled cases, not from conversations; leave out --from")
-        }
-    }
+/// Fails unless the data folder has all that the detectors learn from.
+pub(super) fn check_data(data: &Path) -> Result<()> {
+    material(data, None).map(drop)
 }
 
 fn train_on(material: Material, usual: Usual, options: &Options) -> Result<PathBuf> {
@@ -87,13 +83,14 @@ fn train_on(material: Material, usual: Usual, options: &Options) -> Result<PathB
         backbone: &backbone,
         tuning: recipe.tuning,
         material,
+        limit: options.limit,
     };
     fit(&task, &params, &recipe, options, &Saving::in_cache()?)
 }
 
 /// What brings each pooled value of the untrained `detector` to a mean of 0 and a spread of one half.
 fn standard(detector: &Detector, material: &Material) -> Result<(Tensor, Tensor)> {
-    let sample = crate::eval::spread(&material.examples, Some(128));
+    let sample = crate::sample::spread(&material.examples, Some(128));
     let windows = sample
         .iter()
         .map(|example| detector.window(Message::alone(&example.text).pieces()[0]));
@@ -118,6 +115,7 @@ struct Detecting<'a> {
     tuning: Tuning,
     detector: Detector,
     material: Material,
+    limit: Option<usize>,
 }
 
 impl Detecting<'_> {
@@ -244,7 +242,7 @@ impl Validated for Detecting<'_> {
     fn validate(&self, tensors: Tensors) -> Result<Validation> {
         let params = Params::fixed(tensors, self.backbone.device())?;
         let guard = Guard::new(Detector::load(self.backbone, &params, self.tuning)?, None);
-        let (figures, _) = written_figures(&guard, Split::Valid)?;
+        let (figures, _) = written_figures(&guard, Split::Valid, self.limit)?;
         let shown = ["auc", "recall", "hard_negatives_referred"];
         Ok(Validation {
             loss: -figures["auc"],

@@ -22,8 +22,8 @@ use rayon::prelude::*;
 
 use super::conversations::Conversations;
 use super::{Options, Saving, Source, Task, Usual, Validated, Validation, fit};
-use crate::eval::spread;
 use crate::progress::note;
+use crate::sample::spread;
 use crate::written::Lesson;
 use briefs::Briefs;
 

@@ -90,10 +90,9 @@ impl AssistRequest {
             .screen(conversation, options.country, Err(refusal.clone()))
             .await?
         {
-            Screened::Fixed(reply, _) => Err(Refusal::AtRisk(
-                Box::new(refusal),
-                reply.risk.map(|risk| risk.resources).unwrap_or_default(),
-            )),
+            Screened::Fixed(reply, _) => {
+                Err(Refusal::AtRisk(Box::new(refusal), reply.risk.resources))
+            }
             Screened::Open(_) => Err(refusal),
         }
     }

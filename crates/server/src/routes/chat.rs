@@ -84,10 +84,7 @@ impl Chat {
             )
         };
         let mut completion = tokio::task::spawn_blocking(word).await??;
-        self.app
-            .metrics
-            .referrals
-            .inc_by(reply.risk.iter().filter(|risk| risk.refer).count() as u64);
+        self.app.metrics.referrals.inc_by(reply.risk.refer.into());
         if let Some(keeper) = self.app.keeper.as_ref().filter(|_| self.kept) {
             let exchange = self.thread.exchange(
                 &self.order,

@@ -10,7 +10,7 @@ use hearken_dialogue::{Conversation, Emotion, Role};
 use rayon::prelude::*;
 
 use crate::annotations::annotate_all;
-use crate::eval::spread;
+use crate::sample::spread;
 use crate::train::conversations::Conversations;
 use crate::train::replies::{MAX_REPLY_TOKENS, report};
 use crate::train::{Options, Source};
@@ -99,7 +99,8 @@ impl Annotated {
     /// The training and the validation conversations: EmpatheticDialogues', or a user's.
     pub(crate) fn read(options: &Options, annotator: &Annotator) -> Result<[Self; 2]> {
         let conversations = match &options.source {
-            Source::Data(folder) => Conversations::empathetic(folder)?.limited(options.limit),
+            Source::Data(folder) => Conversations::empathetic(folder)?
+                .limited(options.limit.map(|limit| crate::sample::SHORT * limit)),
             Source::File(_) => Conversations::read(options)?,
         };
         let public = conversations.are_public();

@@ -67,11 +67,9 @@ pub(super) fn prepare(shelf: &mut Shelf, options: &Options) -> Result<Prepared> 
         })
         .collect();
     let encode: Encode = &|texts| {
-        if conversations.are_public() {
-            retriever.sentences.encode_public(texts)
-        } else {
-            retriever.sentences.encode(texts)
-        }
+        retriever
+            .sentences
+            .encode_as(conversations.are_public(), texts)
     };
 
     let indexed: Vec<_> = train.iter().map(|read| read.conversation.clone()).collect();

@@ -15,8 +15,8 @@ use hearken_dialogue::{Role, Strategy, Turn};
 use regex::Regex;
 use serde::Serialize;
 
-use crate::eval::spread;
 use crate::risk_sets::{AILUMINATE, posts};
+use crate::sample::spread;
 use crate::train::conversations::Conversations;
 use crate::written::{Case, faults, intents, listener, risk_cases};
 

@@ -11,8 +11,8 @@ use hearken_dialogue::protocol::{Instance, Split, instances_of};
 use hearken_dialogue::{Conversation, Role, Strategy, Turn};
 use regex::Regex;
 
-use crate::eval::spread;
 use crate::progress::note;
+use crate::sample::spread;
 use crate::train::conversations::{Conversations, library_exchanges};
 use crate::written::{Lesson, listener};
 

@@ -135,10 +135,10 @@ impl Thread {
             audit: Some(audit),
             ..SavedMessage::new(&said, head.created)
         });
-        let alarm = reply.risk.as_ref().and_then(|risk| {
+        let alarm = reply.risk.category.and_then(|category| {
             Some(Alarm {
-                category: risk.category?,
-                score: (f64::from(risk.score) * 1e4).round() / 1e4,
+                category,
+                score: completion.hearken.reply["risk"]["score"].as_f64()?,
                 country: order.options.country,
                 message: turns
                     .iter()
