@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use hearken_lab::metrics::{BertScorer, Row, compare, read_rows, score};
+use hearken_lab::metrics::{BertScorer, Row, compare, read_rows, score, write_rows};
 
 use crate::output;
 
@@ -17,6 +17,12 @@ pub struct Args {
     /// Add BERTScore, which downloads roberta-base (499 MB) the first time
     #[arg(long)]
     bertscore: bool,
+    /// Score only EmpatheticDialogues' turns that follow an earlier reply
+    #[arg(long)]
+    multi_turn: bool,
+    /// Write the rows that were scored, with any BERTScore, so that a comparison need not measure it again
+    #[arg(long, value_name = "ROWS", conflicts_with = "against")]
+    out: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -24,6 +30,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let mut rows = read_rows(&args.rows)?;
+    let turn = |row: &Row| row.id.rsplit_once(':')?.1.parse::<usize>().ok();
+    rows.retain(|row| !args.multi_turn || turn(row) > Some(2));
     let scorer = || args.bertscore.then(BertScorer::load).transpose();
     let name = || args.rows.display().to_string();
     if let Some(path) = &args.against {
@@ -41,5 +49,8 @@ pub fn run(args: &Args) -> Result<()> {
     if let Some(scorer) = scorer()? {
         scores.bertscore = Some(scorer.score(&mut rows).with_context(name)?);
     }
+    args.out
+        .iter()
+        .try_for_each(|path| write_rows(path, &rows))?;
     output::report(&scores, args.json)
 }

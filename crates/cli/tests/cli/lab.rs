@@ -91,3 +91,14 @@ fn completions_know_the_commands_and_their_options() {
         );
     }
 }
+
+#[test]
+fn score_can_keep_just_the_later_turns() {
+    let sandbox = Sandbox::new();
+    let rows = [2, 4, 10]
+        .map(|turn| format!(r#"{{"id": "hit:0_conv:1:{turn}", "reply": "a", "reference": "b"}}"#));
+    sandbox
+        .feed("score - --multi-turn --out later.jsonl", &rows.join("\n"))
+        .succeeds();
+    assert_eq!(sandbox.run("score later.jsonl --json").json()[0]["n"], 2);
+}
