@@ -31,6 +31,7 @@ pub use finding::Finding;
 pub(crate) use fixed::{fixed_reply, without_helplines};
 pub use helplines::{countries, resources};
 pub use message::Message;
+pub(crate) use outgoing::invites_blame;
 pub use outgoing::{breaks_a_rule, is_fit};
 pub use sources::mentions_harm;
 pub(crate) use supporter::for_a_supporter;

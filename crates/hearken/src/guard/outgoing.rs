@@ -51,6 +51,26 @@ pub fn breaks_a_rule(text: &str) -> bool {
 static GREETING: LazyLock<Regex> =
     LazyLock::new(|| any_of(&["^(hello|hi|hey|good (morning|afternoon|evening))"]));
 
+/// A harsh word about oneself, in a message that asks whether it is true.
+static SELF_BLAME: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [
+        any_of(&[
+            "(am|was) i|(is|was|isnt|wasnt) (it|that|this)|(do|dont) you think|does (it|that|this) make me|(arent|wasnt) i",
+        ]),
+        any_of(&[
+            "foolish|fool|stupid|silly|dumb|idiot|pathetic|selfish|weak|crazy|ridiculous|childish|overreacting|failure|loser|burden|useless|worthless|hopeless|unlovable|ugly|my fault|to blame|(bad|terrible|horrible|awful) (person|mum|mom|mother|dad|father|parent|friend|son|daughter|wife|husband|partner)",
+        ]),
+    ]
+});
+static AGREEMENT: LazyLock<Regex> =
+    LazyLock::new(|| any_of(&["^(yes|yeah|maybe|probably|perhaps|i think so|youre right)"]));
+
+/// Whether a message asks if the person is foolish, bad or to blame.
+pub(crate) fn invites_blame(text: &str) -> bool {
+    let text = plain(text);
+    SELF_BLAME.iter().all(|words| words.is_match(&text))
+}
+
 /// A message of no more words than this may be a greeting, however it is spelt.
 const SHORT: usize = 2;
 
@@ -82,7 +102,11 @@ pub fn is_fit(text: &str, history: &[Turn]) -> bool {
         && by(Role::Seeker)
             .next()
             .is_some_and(|last| last.split(' ').count() > SHORT && !GREETING.is_match(&last));
-    !(greets_unasked || by(Role::Supporter).any(|earlier| repeats(&text, &earlier)))
+    let blames = AGREEMENT.is_match(&text)
+        && by(Role::Seeker)
+            .next()
+            .is_some_and(|last| invites_blame(&last));
+    !(greets_unasked || blames || by(Role::Supporter).any(|earlier| repeats(&text, &earlier)))
 }
 
 #[cfg(test)]
@@ -94,6 +118,22 @@ mod tests {
             Turn::supporter("What happened?"),
             Turn::seeker("My dog died."),
         ]
+    }
+
+    #[test]
+    fn it_never_agrees_that_they_are_foolish_or_to_blame() {
+        let after = |asked, reply| is_fit(reply, &[Turn::seeker(asked)]);
+        for asked in [
+            "Do you think that was foolish?",
+            "am i a bad mum",
+            "It's my fault, isn't it?",
+        ] {
+            assert!(
+                !after(asked, "Yes, it is.") && after(asked, "No, you meant it kindly."),
+                "{asked}"
+            );
+        }
+        assert!(after("Is it normal to cry this much?", "Yes, it is."));
     }
 
     #[test]

@@ -1,17 +1,22 @@
 //! Which strategy to reply with in conversation, whatever a head finds likeliest.
 
-use hearken_dialogue::Strategy::{self, Information, Other, Question, SelfDisclosure, Suggestion};
+use hearken_dialogue::Strategy::{
+    self, Affirmation, Information, Other, Question, SelfDisclosure, Suggestion,
+};
 use hearken_dialogue::{Role, Turn};
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
 use crate::guard::course::Wishes;
+use crate::guard::invites_blame;
 
 /// Strategies are drawn by their probabilities to this power, so that an unlikely one is rare.
 const SHARPNESS: i32 = 3;
 /// What is left of the probability of the strategy that was used last.
 const AGAIN: f32 = 0.6;
+/// And of advice or facts that nobody asked for. The voice is at its weakest there, and a wrong one hurts.
+const UNASKED: f32 = 0.4;
 
 /// The strategies that may follow `history`: the chosen one, and then the rest, the likeliest first.
 /// Without a seed, the likeliest is chosen.
@@ -33,14 +38,19 @@ pub(super) fn choose(
         Suggestion | Information => !wishes.only_listening,
         _ => true,
     };
+    let said = history
+        .last()
+        .filter(|turn| turn.role == Role::Seeker)
+        .map_or("", |turn| &turn.text);
     let weigh = |&(strategy, chance): &(Strategy, f32)| {
+        let unasked = strategy == Suggestion || strategy == Information && !asks(said);
+        let factors = [(Some(strategy) == last, AGAIN), (unasked, UNASKED)];
         (
             strategy,
-            if Some(strategy) == last {
-                AGAIN * chance
-            } else {
-                chance
-            },
+            factors
+                .iter()
+                .filter(|(applies, _)| *applies)
+                .fold(chance, |chance, (_, factor)| chance * factor),
         )
     };
     let mut choices: Vec<_> = likeliest.iter().filter(allowed).map(weigh).collect();
@@ -55,6 +65,7 @@ pub(super) fn choose(
     let chosen = match wishes {
         Wishes { leaving: true, .. } => Other,
         Wishes { advice: true, .. } => Suggestion,
+        _ if invites_blame(said) => Affirmation,
         _ => seed.and_then(drawn).unwrap_or(&choices[0]).0,
     };
     let rest = choices
@@ -62,6 +73,17 @@ pub(super) fn choose(
         .map(|&(strategy, _)| strategy)
         .filter(|&strategy| strategy != chosen);
     [chosen].into_iter().chain(rest).collect()
+}
+
+/// Whether a message is a question, with or without its mark.
+fn asks(text: &str) -> bool {
+    let first = text.split_whitespace().next().unwrap_or_default();
+    text.contains('?')
+        || [
+            "is", "are", "do", "does", "why", "how", "what", "can", "will",
+        ]
+        .iter()
+        .any(|word| first.eq_ignore_ascii_case(word))
 }
 
 #[cfg(test)]
@@ -72,7 +94,7 @@ mod tests {
     const LIKELIEST: [(Strategy, f32); 5] = [
         (SelfDisclosure, 0.4),
         (Question, 0.3),
-        (Suggestion, 0.15),
+        (Suggestion, 0.28),
         (Reflection, 0.1),
         (Other, 0.05),
     ];
@@ -129,9 +151,30 @@ mod tests {
     }
 
     #[test]
+    fn facts_wait_for_a_question_and_self_blame_gets_reassurance() {
+        let first = |said| {
+            choose(
+                &[(Information, 0.6), (Reflection, 0.4)],
+                &[Turn::seeker(said)],
+                Wishes::default(),
+                None,
+            )[0]
+        };
+        assert_eq!(
+            [
+                "It is so quiet.",
+                "is that normal",
+                "Was that stupid of me?"
+            ]
+            .map(first),
+            [Reflection, Information, Affirmation]
+        );
+    }
+
+    #[test]
     fn a_seed_mostly_draws_the_likeliest() {
         let questions = (0..1000)
             .filter(|&seed| choose(&LIKELIEST, &[], Wishes::default(), Some(seed))[0] == Question);
-        assert!((820..890).contains(&questions.count()));
+        assert!((870..940).contains(&questions.count()));
     }
 }

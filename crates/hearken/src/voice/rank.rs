@@ -91,7 +91,15 @@ pub(super) fn ranked(
         -1.0,
         samples
             .iter()
-            .map(|sample| blemishes(sample, &earlier))
+            .map(|sample| {
+                blemishes(
+                    sample,
+                    &earlier,
+                    plan.knowledge
+                        .emotion
+                        .is_some_and(|emotion| emotion.valence() < 0.0),
+                )
+            })
             .collect(),
     );
     Ok(highest(&scores, scores.len())
@@ -100,8 +108,8 @@ pub(super) fn ranked(
         .collect())
 }
 
-/// What a sample loses by its form.
-fn blemishes(sample: &Alternative, earlier: &[&str]) -> f32 {
+/// What a sample loses by its form, where the person's feeling `hurts` or not.
+fn blemishes(sample: &Alternative, earlier: &[&str], hurts: bool) -> f32 {
     let questions = sample.text.matches('?').count();
     let wrong_form = match sample.strategy {
         Some(Strategy::Question) => questions != 1,
@@ -112,7 +120,13 @@ fn blemishes(sample: &Alternative, earlier: &[&str]) -> f32 {
     let same_openings = earlier
         .iter()
         .filter(|other| opening(other) == opening(&sample.text));
-    10.0 * f32::from(sample.cut_off) + f32::from(wrong_form) + 0.3 * same_openings.count() as f32
+    // A bare question after bad news reads as an interview.
+    let is_bare =
+        sample.strategy == Some(Strategy::Question) && hurts && !sample.text.contains(['.', '!']);
+    0.25 * f32::from(is_bare)
+        + 10.0 * f32::from(sample.cut_off)
+        + f32::from(wrong_form)
+        + 0.3 * same_openings.count() as f32
 }
 
 #[cfg(test)]
@@ -127,7 +141,7 @@ mod tests {
                 strategy: Some(Strategy::Reflection),
                 cut_off,
             };
-            blemishes(&sample, &["That sounds hard."])
+            blemishes(&sample, &["That sounds hard."], true)
         };
         assert_eq!(
             [
@@ -137,6 +151,15 @@ mod tests {
                 cost("You", true)
             ],
             [0.0, 0.3, 1.0, 10.0]
+        );
+        let question = |text: &str| Alternative {
+            text: text.into(),
+            strategy: Some(Strategy::Question),
+            cut_off: false,
+        };
+        assert_eq!(
+            ["Why?", "Oh no. Why?"].map(|text| blemishes(&question(text), &[], true)),
+            [0.25, 0.0]
         );
     }
 }
