@@ -153,6 +153,7 @@ test("Talk: a failure loses no text, help is at hand, and the notice comes again
   await page.route("**/completions", (route) => route.abort(), { times: 1 });
   await page.getByLabel("Your message").fill("Are you a real person?");
   await page.keyboard.press("Enter");
+  await giveKey(page);
   await page.getByRole("button", { name: "See helplines" }).click();
   await page.getByRole("dialog").getByText("Samaritans").waitFor();
   await inspect(page, "dialog");
@@ -162,7 +163,7 @@ test("Talk: a failure loses no text, help is at hand, and the notice comes again
     "Are you a real person?",
   );
   await page.clock.setFixedTime(Date.now() + 3 * 3600_000 + 1000);
-  assert.match(await say(page, "Are you a real person?", giveKey), /\bAI\b/);
+  assert.match(await say(page, "Are you a real person?"), /\bAI\b/);
   assert.equal(
     await page.getByRole("log").getByText("time for a break").count(),
     1,
