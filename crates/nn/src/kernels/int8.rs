@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use round::Rounder;
-use tile::{Block, Chunk, Kernel, PANEL, TILE};
+use tile::{Block, Chunk, Kernel, PANEL, TALL, TILE};
 
 use super::gemm::View;
 use super::hadamard::BLOCK;
@@ -20,7 +20,7 @@ use super::vector::vectorised;
 /// Input channels that share a scale.
 const DEPTH: usize = 1024;
 /// Rows that pass over the weights together, sized to stay in the L2 cache.
-const ROWS: usize = 24 * TILE;
+const ROWS: usize = 6 * TALL;
 /// The bytes of a panel's scales.
 const SCALES: usize = PANEL * size_of::<f32>();
 /// Products of two bytes that outweigh handing a task to a thread.
@@ -52,6 +52,10 @@ fn slabs(inputs: usize) -> impl Iterator<Item = Range<usize>> + Clone {
 fn panel_bytes(slab: &Range<usize>) -> usize {
     PANEL * slab.len().next_multiple_of(BLOCK) + SCALES
 }
+
+/// A tile's sums, on whole cache lines.
+#[repr(align(64))]
+struct Sums([[i32; PANEL]; TALL]);
 
 /// One slab of a few rows, rounded.
 struct Tile {
@@ -130,19 +134,22 @@ impl Int8Matrix {
 
     /// `out += x @ weightᵀ`
     pub(crate) fn add_product(&self, out: &mut [f32], x: &[f32]) {
-        let rows = pieces(x.len() / self.inputs, ROWS, TILE)
+        let kernel = Kernel::best(x.len() / self.inputs);
+        let rows = pieces(x.len() / self.inputs, ROWS, kernel.height())
             .next()
             .map_or(1, |first| first.len());
         let blocks = out
             .par_chunks_mut(rows * self.outputs)
             .zip(x.par_chunks(rows * self.inputs));
-        blocks.for_each(|(out, x)| self.add_rows(out, x));
+        blocks.for_each(|(out, x)| self.add_rows(out, x, kernel));
     }
 
     /// Rounds `x`, and shares the panels out among the threads.
-    fn add_rows(&self, out: &mut [f32], x: &[f32]) {
+    fn add_rows(&self, out: &mut [f32], x: &[f32], kernel: Kernel) {
         let round = |slab: Range<usize>| -> Vec<Tile> {
-            let tiles = x.par_chunks(TILE * self.inputs).with_min_len(2);
+            let tiles = x
+                .par_chunks(kernel.height() * self.inputs)
+                .with_min_len(12_usize.div_ceil(kernel.height()));
             tiles
                 .map_init(
                     || Rounder::for_inputs(slab.len()),
@@ -152,7 +159,7 @@ impl Int8Matrix {
         };
         let rounded: Vec<_> = slabs(self.inputs).map(round).collect();
         // One long stream a thread is best for a few rows, which wait for the memory.
-        let tasks = rayon::current_num_threads() * if rounded[0].len() > 1 { 2 } else { 1 };
+        let tasks = rayon::current_num_threads() * if x.len() > TILE * self.inputs { 2 } else { 1 };
         let width = self
             .outputs
             .div_ceil(tasks)
@@ -169,14 +176,20 @@ impl Int8Matrix {
         }
         let strips = strips.into_par_iter().enumerate();
         strips.for_each(|(strip, mut rows)| {
-            self.add_strip(&mut rows, strip * width / PANEL, &rounded)
+            self.add_strip(&mut rows, strip * width / PANEL, &rounded, kernel)
         });
     }
 
     /// Adds to the parts of `rows` that start at the panel `first`.
-    fn add_strip(&self, rows: &mut [&mut [f32]], first: usize, rounded: &[Vec<Tile>]) {
-        let (kernel, mut rest) = (Kernel::best(), (*self.bytes).as_ref());
-        let mut sums = [[0; PANEL]; TILE];
+    fn add_strip(
+        &self,
+        rows: &mut [&mut [f32]],
+        first: usize,
+        rounded: &[Vec<Tile>],
+        kernel: Kernel,
+    ) {
+        let mut rest = (*self.bytes).as_ref();
+        let Sums(sums) = &mut Sums([[0; PANEL]; TALL]);
         for (slab, tiles) in slabs(self.inputs).zip(rounded) {
             let size = panel_bytes(&slab);
             let own = rest
@@ -193,14 +206,14 @@ impl Int8Matrix {
                     std::array::from_fn(|column| f32::from_le_bytes(scales.as_chunks().0[column]));
                 // Each tile fetches its share of the next panel.
                 let mut ahead = next.chunks(size.div_ceil(tiles.len()));
-                for (tile, rows) in tiles.iter().zip(rows.chunks_mut(TILE)) {
+                for (tile, rows) in tiles.iter().zip(rows.chunks_mut(kernel.height())) {
                     kernel.multiply(
                         &mut sums[..rows.len()],
                         &tile.chunks,
                         blocks,
                         ahead.next().unwrap_or_default(),
                     );
-                    add_rescaled(rows, panel * PANEL, &sums, &tile.scales, &scales);
+                    add_rescaled(rows, panel * PANEL, sums, &tile.scales, &scales);
                 }
             }
         }

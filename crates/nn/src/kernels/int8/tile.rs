@@ -9,6 +9,8 @@ use crate::kernels::hadamard::BLOCK;
 /// The most rows of a tile, and the outputs of a panel.
 pub(super) const TILE: usize = 6;
 pub(super) const PANEL: usize = 32;
+/// The most rows of a tile for matrix registers.
+pub(super) const TALL: usize = 32;
 /// A panel has two halves, the blocks of one after those of the other.
 const HALF: usize = PANEL / 2;
 /// What is added to a weight to make it unsigned.
@@ -89,6 +91,8 @@ enum Set {
     Avx2,
     #[cfg(target_arch = "x86_64")]
     Vnni,
+    #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+    Amx,
     #[cfg(target_arch = "aarch64")]
     Dot,
 }
@@ -109,6 +113,8 @@ impl Kernel {
                 Set::Vnni,
                 is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vnni"),
             ),
+            #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+            (Set::Amx, amx::enable()),
             #[cfg(target_arch = "aarch64")]
             (Set::Dot, std::arch::is_aarch64_feature_detected!("dotprod")),
         ];
@@ -116,10 +122,20 @@ impl Kernel {
             .filter_map(|(set, present)| present.then_some(Self(set)))
     }
 
-    pub(super) fn best() -> Self {
-        static BEST: LazyLock<Kernel> =
-            LazyLock::new(|| Kernel::available().last().unwrap_or(Kernel(Set::Plain)));
-        *BEST
+    /// The fastest for so many rows. Matrix registers are of no use for a few.
+    pub(super) fn best(rows: usize) -> Self {
+        static ALL: LazyLock<Vec<Kernel>> = LazyLock::new(|| Kernel::available().collect());
+        let suits = |kernel: &&Self| rows > TILE || kernel.height() == TILE;
+        *ALL.iter().rfind(suits).unwrap_or(&Self(Set::Plain))
+    }
+
+    /// The most rows that it multiplies at once.
+    pub(super) fn height(self) -> usize {
+        match self.0 {
+            #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+            Set::Amx => TALL,
+            _ => TILE,
+        }
     }
 
     /// Sets each row of `sums` to that row of `x` times the panel `w`, and starts to fetch `ahead`.
@@ -130,6 +146,11 @@ impl Kernel {
         w: &[Block],
         ahead: &[u8],
     ) {
+        #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+        if let Set::Amx = self.0 {
+            // SAFETY: this kernel is made only once the registers are enabled.
+            return unsafe { amx::multiply(sums, x, w, ahead) };
+        }
         sums.fill([0; PANEL]);
         match sums.len() {
             1 => self.rows::<1>(sums, x, w, ahead),
@@ -153,13 +174,13 @@ impl Kernel {
         let w = w.split_at(x.len()).into();
         // SAFETY: a kernel is made only for an instruction set that was detected.
         match self.0 {
-            Set::Plain => plain(sums, x, w),
             #[cfg(target_arch = "x86_64")]
             Set::Avx2 => unsafe { x86::avx2(sums, x, w, ahead) },
             #[cfg(target_arch = "x86_64")]
             Set::Vnni => unsafe { x86::vnni(sums, x, w, ahead) },
             #[cfg(target_arch = "aarch64")]
             Set::Dot => unsafe { arm::dot(sums, x, w) },
+            _ => plain(sums, x, w),
         }
     }
 }
@@ -185,6 +206,9 @@ fn plain<const R: usize>(sums: &mut [[i32; PANEL]; R], x: &[[Chunk; R]], w: [&[B
     }
 }
 
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+mod amx;
+
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -201,7 +225,10 @@ mod tests {
     #[test]
     fn every_instruction_set_gives_the_exact_sums() {
         let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
-        for (rows, depth) in (1..=TILE).flat_map(|rows| [(rows, 64), (rows, 960)]) {
+        for (rows, depth) in (1..=TILE)
+            .chain([15, 16, 17, TALL])
+            .flat_map(|rows| [(rows, 64), (rows, 960)])
+        {
             let mut vectors: Vec<Vec<f32>> = (0..PANEL)
                 .map(|_| {
                     (0..depth)
@@ -239,7 +266,7 @@ mod tests {
                 .iter()
                 .map(|x| std::array::from_fn(|column| dot(x, &w[column])))
                 .collect();
-            for kernel in Kernel::available() {
+            for kernel in Kernel::available().filter(|kernel| rows <= kernel.height()) {
                 let mut sums = vec![[7; PANEL]; rows];
                 kernel.multiply(&mut sums, &chunks, &blocks, &[0; 999]);
                 assert_eq!(sums, expected, "{kernel:?}");

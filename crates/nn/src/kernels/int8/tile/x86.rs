@@ -10,13 +10,13 @@ fn word(quad: [i8; 4]) -> i32 {
 }
 
 /// `ahead`, in `count` shares of whole cache lines.
-fn shares(ahead: &[u8], count: usize) -> std::slice::Chunks<'_, u8> {
+pub(super) fn shares(ahead: &[u8], count: usize) -> std::slice::Chunks<'_, u8> {
     ahead.chunks(ahead.len().div_ceil(count).next_multiple_of(64).max(64))
 }
 
 #[target_feature(enable = "sse")]
 #[inline]
-fn fetch(share: Option<&[u8]>) {
+pub(super) fn fetch(share: Option<&[u8]>) {
     for line in share.unwrap_or_default().chunks(64) {
         _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast());
     }
