@@ -13,6 +13,14 @@ label_enum! {
     }
 }
 
+/// ChatML's and OpenAI's name for a side.
+pub fn role_name(role: Role) -> &'static str {
+    match role {
+        Role::Seeker => "user",
+        Role::Supporter => "assistant",
+    }
+}
+
 /// One utterance.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -19,7 +19,7 @@ mod read;
 mod saved;
 mod strategy;
 
-pub use conversation::{Conversation, Role, Turn};
+pub use conversation::{Conversation, Role, Turn, role_name};
 pub use emotion::Emotion;
 pub use label::UnknownName;
 pub use normalize::normalize;

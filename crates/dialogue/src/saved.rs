@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::read::saved_chat;
-use crate::{Conversation, ReadError, Role, Strategy, read_text};
+use crate::{Conversation, ReadError, Strategy, read_text, role_name};
 
 /// The `hearken_format` that is written, and the highest that is read.
 pub(crate) const FORMAT: u64 = 1;
@@ -29,10 +29,7 @@ struct Message<'a> {
 /// A conversation as a saved chat: indented JSON that every reader here reads back exactly.
 pub fn to_saved_json(conversation: &Conversation) -> String {
     let messages = conversation.turns.iter().map(|turn| Message {
-        role: match turn.role {
-            Role::Seeker => "user",
-            Role::Supporter => "assistant",
-        },
+        role: role_name(turn.role),
         content: &turn.text,
         strategy: turn.strategy,
     });

@@ -25,6 +25,7 @@ use hearken_nn::{Dropout, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::annotate::{self, Annotation, Annotator};
+use crate::recent::Recent;
 use crate::shelf::{Shelf, Stage};
 use appended::WordVectors;
 use discriminator::Discriminator;
@@ -114,12 +115,14 @@ pub fn load_network(stage: &Stage, allowed: Form) -> Result<Network> {
         design.form.fck &= allowed.fck;
         design.form.token_states &= allowed.token_states;
         let words = Arc::new(WordVectors::load(&stage.backbone)?);
-        Network::load(
+        let mut network = Network::load(
             (&stage.backbone, &stage.params, stage.recipe.tuning),
             &design,
             words,
             None,
-        )
+        )?;
+        network.recent = Some(Recent::default());
+        Ok(network)
     })
 }
 

@@ -88,8 +88,9 @@ impl Guard {
     /// [`Self::follow`] for when there is no time. The detectors read only the last `bytes` of the
     /// seeker's text, and the rules the rest, unless it was read lately.
     pub fn glance(&self, turns: &[Turn], mut bytes: usize) -> Result<Course> {
-        let mut within: Vec<_> = course::messages(turns)
-            .into_iter()
+        let messages = course::messages(turns);
+        let mut within: Vec<_> = messages
+            .iter()
             .rev()
             .map_while(|message| {
                 let text = &message.text[message
@@ -99,7 +100,7 @@ impl Guard {
                 (!text.is_empty()).then_some(text)
             })
             .collect();
-        within.resize(course::messages(turns).len(), "");
+        within.resize(messages.len(), "");
         course::follow(turns, |message| {
             let text = within.pop().unwrap_or_default();
             let finding = match self.recent.get(&message) {

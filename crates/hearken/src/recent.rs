@@ -7,19 +7,17 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hearken_nn::Result;
 
-/// Values in each of two generations. One that is not asked for during a generation is forgotten.
-const GENERATION: usize = 2048;
-
 /// Two hashes with secret keys, so that nobody can make one text stand for another.
 type Key = [u64; 2];
 
-pub(crate) struct Recent<V> {
+/// It has two generations of `GENERATION` values. One that is not asked for during a generation is forgotten.
+pub(crate) struct Recent<V, const GENERATION: usize = 2048> {
     hashers: [RandomState; 2],
     /// The younger first.
     generations: Mutex<[HashMap<Key, V>; 2]>,
 }
 
-impl<V> Default for Recent<V> {
+impl<V, const GENERATION: usize> Default for Recent<V, GENERATION> {
     fn default() -> Self {
         Self {
             hashers: Default::default(),
@@ -28,7 +26,7 @@ impl<V> Default for Recent<V> {
     }
 }
 
-impl<V: Clone> Recent<V> {
+impl<V: Clone, const GENERATION: usize> Recent<V, GENERATION> {
     fn key(&self, input: &impl Hash) -> Key {
         self.hashers.each_ref().map(|hasher| hasher.hash_one(input))
     }
@@ -90,7 +88,8 @@ mod tests {
 
     #[test]
     fn only_what_is_new_or_long_unused_is_worked_out() {
-        let recent = Recent::default();
+        const GENERATION: usize = 8;
+        let recent = Recent::<_, GENERATION>::default();
         let worked_out = |inputs: &[usize]| {
             let mut asked = Vec::new();
             let values = recent.each(inputs, |new| {

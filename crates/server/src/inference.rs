@@ -35,13 +35,17 @@ struct Job {
     task: Task,
 }
 
-impl Job {
-    fn ask(&self) -> Ask<'_> {
-        let mut ask = Ask::new(&self.conversation, &self.options);
-        ask.cancelled = Some(&self.cancelled);
-        ask
-    }
+fn ask<'a>(
+    conversation: &'a Conversation,
+    options: &ReplyOptions,
+    cancelled: &'a AtomicBool,
+) -> Ask<'a> {
+    let mut ask = Ask::new(conversation, options);
+    ask.cancelled = Some(cancelled);
+    ask
+}
 
+impl Job {
     /// The options that a batch has in common, if it can be in one.
     fn shared(&self) -> Option<ReplyOptions> {
         let mut options = self.options.clone();
@@ -72,7 +76,10 @@ impl queue::Job for Job {
 }
 
 fn run(engine: &Engine, batch: Vec<Job>) {
-    let asks: Vec<_> = batch.iter().map(Job::ask).collect();
+    let asks: Vec<_> = batch
+        .iter()
+        .map(|job| ask(&job.conversation, &job.options, &job.cancelled))
+        .collect();
     let replies = batch[0].shared().map_or(Ok(Vec::new()), |options| {
         engine.reply_each(&asks, &options).map_err(Refusal::from)
     });
@@ -84,16 +91,13 @@ fn run(engine: &Engine, batch: Vec<Job>) {
                 .for_each(|job| drop(scope.spawn(|| run(engine, vec![job]))))
         });
     }
-    for (
-        index,
-        Job {
+    for (index, job) in batch.into_iter().enumerate() {
+        let Job {
             conversation,
             options,
             cancelled,
             task,
-        },
-    ) in batch.into_iter().enumerate()
-    {
+        } = job;
         // An answer is refused only by a caller who has left.
         match task {
             Task::Reply(answer) => drop(
@@ -105,8 +109,7 @@ fn run(engine: &Engine, batch: Vec<Job>) {
                 ),
             ),
             Task::Suggest(draft, answer) => {
-                let mut ask = Ask::new(&conversation, &options);
-                ask.cancelled = Some(&cancelled);
+                let ask = ask(&conversation, &options, &cancelled);
                 drop(
                     answer.send(
                         engine

@@ -114,13 +114,6 @@ pub(crate) fn country(
     }
 }
 
-pub(crate) fn role_name(role: Role) -> &'static str {
-    match role {
-        Role::Seeker => "user",
-        Role::Supporter => "assistant",
-    }
-}
-
 /// Refuses a parameter that is outside its range.
 pub(crate) fn within<T: PartialOrd + Display>(
     param: &str,

@@ -16,6 +16,7 @@ use super::layers::Dense;
 use super::next::Detector;
 use super::transitions::{KeywordTransitions, UtteranceTransitions};
 use super::{Design, Form};
+use crate::recent::Recent;
 use crate::vectors::{products, sums};
 
 /// Brings the role and emotion embeddings down to the size of BART's own.
@@ -59,7 +60,12 @@ pub struct Network {
     words: Arc<WordVectors>,
     centre: Tensor,
     token_states: bool,
+    /// The word-level states of recent utterances, unless it is being trained.
+    pub(super) recent: Option<Recent<Tensor, 64>>,
 }
+
+/// An utterance's tokens, its role and its emotion.
+type Said<'a> = (&'a [u32], (Role, Option<Emotion>));
 
 /// The word-level encoder's states. Utterance 0 is the padded one, and each dialogue's follow.
 struct Words<'a> {
@@ -135,6 +141,7 @@ impl Network {
             bart,
             words,
             token_states,
+            recent: None,
         })
     }
 
@@ -148,16 +155,42 @@ impl Network {
         Ok((sums(&table, features.iter().map(rows))? * EMBEDDING_SCALE)?)
     }
 
-    /// Eq. 1. Each utterance is encoded once, however many contexts have it.
+    /// Eq. 1: a row for each token.
+    fn encode(&self, said: &[Said], dropout: &Dropout) -> Result<Tensor> {
+        let (tokens, features): (Vec<_>, Vec<_>) = said.iter().copied().unzip();
+        let owners = tokens
+            .iter()
+            .zip(0..)
+            .flat_map(|(tokens, index)| vec![index; tokens.len()]);
+        let added = select_rows(&self.embed(&features)?, &owners.collect::<Vec<_>>())?;
+        self.bart.encode(&Batch::new(tokens).adding(added), dropout)
+    }
+
+    /// The same, of which only the new utterances are worked out.
+    fn recall(&self, said: &[Said], dropout: &Dropout) -> Result<Tensor> {
+        let Some(recent) = &self.recent else {
+            return self.encode(said, dropout);
+        };
+        let each = recent.each(said, |new| {
+            let states = self.encode(new, dropout)?;
+            let rows = end_to_end(new.iter().map(|(tokens, _)| tokens.len()));
+            // A copy, since a view would keep the whole batch alive.
+            rows.into_iter()
+                .map(|rows| Ok(select_rows(&states, &indices(rows))?))
+                .collect()
+        })?;
+        Ok(Tensor::cat(&each, 0)?)
+    }
+
+    /// Each utterance is encoded once, however many contexts have it.
     fn read<'a>(&self, dialogues: &[Dialogue<'a>], dropout: &Dropout) -> Result<Words<'a>> {
         let padded = [self.layout.sentence, self.layout.frame.end];
-        let (mut tokens, mut features) = (vec![&padded[..]], vec![(Role::Supporter, None)]);
+        let mut said: Vec<Said> = vec![(&padded, (Role::Supporter, None))];
         let (mut earlier, mut contexts, mut keywords) = (vec![[0, 0]], Vec::new(), vec![&[][..]]);
         for dialogue in dialogues {
-            let first = tokens.len();
+            let first = said.len();
             for (place, utterance) in dialogue.utterances.iter().enumerate() {
-                tokens.push(&utterance.tokens);
-                features.push((utterance.role, Some(utterance.emotion)));
+                said.push((&utterance.tokens, (utterance.role, Some(utterance.emotion))));
                 keywords.push(&utterance.keywords);
                 earlier.push([1, 2].map(|back| {
                     place
@@ -170,27 +203,19 @@ impl Network {
                     .map(|&count| (&dialogue.utterances[..count], first..first + count)),
             );
         }
-        let owners = tokens
-            .iter()
-            .zip(0..)
-            .flat_map(|(tokens, index)| vec![index; tokens.len()]);
-        let added = select_rows(&self.embed(&features)?, &owners.collect::<Vec<_>>())?;
-        let batch = Batch::new(tokens).adding(added);
+        let rows = end_to_end(said.iter().map(|(tokens, _)| tokens.len()));
         // The padded utterance's first state stands in where there is no keyword.
-        let keyword_rows = keywords
-            .iter()
-            .zip(batch.rows())
-            .flat_map(|(keywords, rows)| {
-                (keywords.iter().map(|keyword| rows.start + keyword.token))
-                    .chain(keywords.is_empty().then_some(0))
-            });
+        let keyword_rows = keywords.iter().zip(&rows).flat_map(|(keywords, rows)| {
+            (keywords.iter().map(|keyword| rows.start + keyword.token))
+                .chain(keywords.is_empty().then_some(0))
+        });
         Ok(Words {
-            states: self.bart.encode(&batch, dropout)?,
+            states: self.recall(&said, dropout)?,
             keywords: (
                 indices(keyword_rows),
                 end_to_end(keywords.iter().map(|keywords| keywords.len().max(1))),
             ),
-            rows: batch.rows().to_vec(),
+            rows,
             earlier,
             contexts,
         })

@@ -3,7 +3,7 @@
 //! Only the latest plan is in view. So a conversation's tokens depend on its text alone, and each
 //! plan with its reply is a branch off them.
 
-use hearken_dialogue::{Role, Strategy, Turn, normalize};
+use hearken_dialogue::{Role, Strategy, Turn, normalize, role_name};
 use hearken_nn::{Result, Tokenizer};
 
 use super::brief::{Brief, instruction};
@@ -14,14 +14,6 @@ pub struct Layout {
     pub(crate) tokenizer: Tokenizer,
     /// The tokens that open a message and close one.
     pub(super) frame: [u32; 2],
-}
-
-/// ChatML's and OpenAI's name for a side.
-pub(super) fn role_name(role: Role) -> &'static str {
-    match role {
-        Role::Seeker => "user",
-        Role::Supporter => "assistant",
-    }
 }
 
 impl Layout {
@@ -87,6 +79,11 @@ impl Layout {
     pub fn cue(&self, strategy: Option<Strategy>) -> Result<Vec<u32>> {
         let instruction = self.tokenizer.encode(strategy.map_or("", instruction))?;
         Ok([instruction, self.next(Role::Supporter, "")?].concat())
+    }
+
+    /// What precedes the cue of a reply whose curtness is not to be copied. A conversation never has it.
+    pub fn curt(&self) -> Result<Vec<u32>> {
+        self.tokenizer.encode(" briefly")
     }
 
     /// A reply, with its end.

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use hearken_dialogue::{Role, Strategy};
+use hearken_dialogue::{Role, Strategy, role_name};
 use hearken_files::Endpoint;
 use hearken_nn::Result;
 use serde_json::{Value, json};
 
 use super::brief::{MANNERS, PERSONA, PLANS, instruction};
-use super::layout::role_name;
+
 use super::{Order, Written};
 use crate::decoding::Decoding;
 use crate::{Alternative, ReplyOptions};

@@ -1,12 +1,12 @@
 //! Conversations and their audit trail.
 
 use hearken::{Country, RiskCategory, Role, Strategy, Turn};
+use hearken_dialogue::role_name;
 use serde::{Deserialize, Serialize};
 use sqlx::{AssertSqlSafe, Result, query, query_as, query_scalar};
 use utoipa::ToSchema;
 
 use super::{Store, escalations, from_json, in_time, to_json};
-use crate::messages::role_name;
 
 /// Messages that one statement adds.
 const INSERTED_TOGETHER: usize = 200;
