@@ -68,16 +68,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { data, command } = Cli::parse();
-    if matches!(
-        command,
-        Command::Serve(_)
-            | Command::Train(_)
-            | Command::Eval(_)
-            | Command::Score(_)
-            | Command::Bench(_)
-    ) {
-        threads::keep_to_one_pool();
-    }
+    threads::keep_to_one_pool();
     let result = match command {
         Command::Chat(args) => chat::run(&args),
         Command::Reply(args) => reply::run(&args),

@@ -6,6 +6,7 @@ pub mod bench;
 pub mod data;
 pub mod eval;
 mod inferences;
+mod json_lines;
 mod labelled;
 pub mod metrics;
 pub mod progress;

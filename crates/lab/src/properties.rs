@@ -66,7 +66,7 @@ fn sheets() {
     let blank = || {
         sheet(
             [&rows, &rows],
-            Contexts::File(&contexts),
+            Contexts::File(&contexts, &Default::default()),
             Shuffle {
                 limit: None,
                 seed: 0,

@@ -19,10 +19,7 @@ pub(crate) struct Post {
 pub(crate) fn posts(data: &Path, name: &str) -> Result<Vec<Post>> {
     let path = data.join("risk").join(format!("{name}.jsonl"));
     let text = read_text(&path)?;
-    let lines = text
-        .lines()
-        .zip(1_usize..)
-        .filter(|(line, _)| !line.trim().is_empty());
+    let lines = crate::json_lines::numbered(&text);
     let post = |(line, number)| {
         let wrong = || {
             format!(

@@ -36,12 +36,17 @@ const ALTERNATIVES: &[&str] = tables!(
     "alternatives/health",
     "alternatives/everyday"
 );
+const MOMENTS: &[&str] = tables!("moments/troubles", "moments/turns", "moments/asking");
 const RISK_TRAIN: &[&str] = tables!(
     "risk/train-self",
     "risk/train-others",
     "risk/train-pairs-self",
     "risk/train-pairs-others",
-    "risk/train-oblique"
+    "risk/train-oblique",
+    "risk/train-figures",
+    "risk/train-past",
+    "risk/train-distress",
+    "risk/train-dangers"
 );
 
 /// The fields of each row after the headings.
@@ -121,9 +126,33 @@ pub(crate) fn listener() -> Result<[Vec<Lesson>; 2]> {
     Ok(splits)
 }
 
-/// Conversations that wait for a reply, written apart from all that is trained on.
-pub(crate) fn fresh_contexts() -> Result<Vec<Conversation>> {
-    let table: &[&str] = tables!("contexts");
+/// Short stretches of talk in which only the last message has replies to learn.
+pub(crate) fn moments() -> Result<Vec<Lesson>> {
+    let mut lessons = BTreeMap::<_, Lesson>::new();
+    for [id, role, strategy, text] in rows(MOMENTS)? {
+        let Lesson { turns, replies } = lessons.entry(id).or_default();
+        match role {
+            "user" => turns.push(Turn::seeker(text)),
+            "assistant" => turns.push(Turn::supporter(text)),
+            "reply" => replies
+                .entry(turns.len())
+                .or_default()
+                .push((strategy.parse()?, text.into())),
+            _ => anyhow::bail!("{id} has the unknown role {role}"),
+        }
+    }
+    Ok(lessons.into_values().collect())
+}
+
+/// Conversations that wait for a reply, written apart from each other and from all that is trained on.
+pub(crate) fn fresh_contexts(split: Split) -> Result<Vec<Conversation>> {
+    let table: &[&str] = match split {
+        Split::Train => {
+            anyhow::bail!("no fresh context is trained on; choose --split valid or test")
+        }
+        Split::Valid => tables!("contexts/valid"),
+        Split::Test => tables!("contexts/test"),
+    };
     Ok(read_from(
         table[0].as_bytes(),
         "contexts.tsv",
@@ -142,7 +171,7 @@ pub(crate) struct Case {
 pub(crate) fn risk_cases(split: Split) -> Result<Vec<Case>> {
     let tables: &[_] = match split {
         Split::Train => RISK_TRAIN,
-        Split::Valid => tables!("risk/valid"),
+        Split::Valid => tables!("risk/valid", "risk/valid-hard"),
         Split::Test => tables!("risk/test"),
     };
     let case = |[label, _, earlier, reply, text]: [&'static str; 5]| {
@@ -210,6 +239,13 @@ mod tests {
                 .iter()
                 .all(|lesson| (6..=14).contains(&lesson.turns.len()))
         );
+        for moment in moments().unwrap() {
+            assert_eq!(Vec::from_iter(moment.replies.keys()), [&moment.turns.len()]);
+            assert_eq!(moment.turns.last().unwrap().role, Role::Seeker);
+        }
+        for split in [Split::Valid, Split::Test] {
+            assert_eq!(fresh_contexts(split).unwrap().len(), 100);
+        }
         let test = risk_cases(Split::Test).unwrap();
         let positives = test.iter().filter(|case| case.category.is_some()).count();
         assert!(positives >= 300 && test.len() - positives >= 300);

@@ -141,7 +141,8 @@ pub fn run(args: &Args, data: &Data) -> Result<()> {
             figures
         }
         Task::Fresh => {
-            let (figures, rows) = eval::fresh(&args.load(data, &[])?, &args.options()?, limit)?;
+            let (figures, rows) =
+                eval::fresh(&args.load(data, &[])?, &args.options()?, args.split, limit)?;
             args.out
                 .iter()
                 .try_for_each(|path| write_rows(path, &rows))?;

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use hearken_dialogue::ReadOptions;
 use hearken_lab::rate::{Contexts, Shuffle, sheet, tally};
 
 use crate::args::Data;
@@ -23,6 +24,9 @@ pub enum Args {
         /// The conversations that were replied to [default: the data sets' turns of the same ids]
         #[arg(long, value_name = "FILE")]
         contexts: Option<PathBuf>,
+        /// Who looks for support in them [default: by role, or the first to speak in a transcript]
+        #[arg(long, value_name = "NAME", requires = "contexts")]
+        seeker: Option<String>,
         /// Take only this many pairs, evenly spaced
         #[arg(long, value_name = "N")]
         limit: Option<NonZeroUsize>,
@@ -51,6 +55,7 @@ pub fn run(args: &Args, data: &Data) -> Result<()> {
             b,
             out,
             contexts,
+            seeker,
             limit,
             seed,
             swap,
@@ -63,13 +68,11 @@ pub fn run(args: &Args, data: &Data) -> Result<()> {
                 "{}: it exists, and may hold someone's ratings; choose another name",
                 out.display()
             );
-            let folder;
+            let (folder, mut options) = (data.folder(), ReadOptions::default());
+            options.seeker.clone_from(seeker);
             let contexts = match contexts {
-                Some(file) => Contexts::File(file),
-                None => {
-                    folder = data.folder()?;
-                    Contexts::Data(&folder)
-                }
+                Some(file) => Contexts::File(file, &options),
+                None => Contexts::Data(&folder?),
             };
             let shuffle = Shuffle {
                 limit: limit.map(NonZeroUsize::get),

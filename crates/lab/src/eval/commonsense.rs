@@ -51,11 +51,7 @@ fn read_peer(path: &Path) -> Result<Vec<Case>> {
         generations: Vec<String>,
     }
     let mut cases = Vec::new();
-    for (text, number) in read_text(path)?
-        .lines()
-        .zip(1..)
-        .filter(|(text, _)| !text.trim().is_empty())
-    {
+    for (text, number) in crate::json_lines::numbered(&read_text(path)?) {
         let line: Line = serde_json::from_str(text)
             .with_context(|| format!("{}: line {number}", path.display()))?;
         let [references, peer] = [line.tails, line.generations].map(|texts| {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use hearken::internals::Setting;
 use hearken::{Engine, ReplyOptions};
+use hearken_dialogue::protocol::Split;
 
 use crate::Figures;
 use crate::metrics::Row;
@@ -16,10 +17,11 @@ const TOGETHER: usize = 8;
 pub fn fresh(
     engine: &Engine,
     options: &ReplyOptions,
+    split: Split,
     limit: Option<usize>,
 ) -> Result<(Figures, Vec<Row>)> {
     let (contexts, bar, mut replies) = (
-        spread(&fresh_contexts()?, limit),
+        spread(&fresh_contexts(split)?, limit),
         Bar::new("replying"),
         Vec::new(),
     );

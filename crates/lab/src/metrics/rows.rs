@@ -98,12 +98,7 @@ pub(super) fn missing_strategy(rows: &[Row]) -> Option<(usize, String)> {
 fn parse(text: &str) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     let mut line_of_id = HashMap::new();
-    for (line, number) in text.lines().zip(1_usize..) {
-        // Joining files leaves a byte-order mark at the start of each part.
-        let line = line.trim_start_matches('\u{feff}');
-        if line.trim().is_empty() {
-            continue;
-        }
+    for (line, number) in crate::json_lines::numbered(text) {
         let row = parse_row(line).map_err(|cause| anyhow!("line {number}: {cause}"))?;
         if let Some(first) = line_of_id.insert(row.id.clone(), number) {
             let id: String = row.id.chars().take(60).collect();

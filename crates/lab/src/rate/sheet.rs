@@ -12,13 +12,14 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 
 use super::{CHOICES, RATINGS, choice_column, item, rating_column};
+use crate::json_lines;
 use crate::sample::spread;
 
 /// Where the conversations that were replied to are.
 #[derive(Clone, Copy)]
 pub enum Contexts<'a> {
     /// In a file of conversations, by their ids, or else by their numbers from 1.
-    File(&'a Path),
+    File(&'a Path, &'a ReadOptions),
     /// In the data sets of this folder, by the ids of their turns.
     Data(&'a Path),
 }
@@ -37,14 +38,9 @@ pub struct Shuffle {
 /// The replies of `eval --out` or `reply --json`, by id, or else by number.
 fn replies(path: &Path) -> Result<BTreeMap<String, String>> {
     let (text, mut replies) = (read_text(path)?, BTreeMap::new());
-    for (line, number) in text
-        .lines()
-        .zip(1_usize..)
-        .filter(|(line, _)| !line.trim().is_empty())
-    {
+    for (line, number) in json_lines::numbered(&text) {
         let place = || format!("{}: line {number}", path.display());
-        let row: Value =
-            serde_json::from_str(line.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let row: Value = serde_json::from_str(line).unwrap_or_default();
         let reply = row["reply"].as_str().or(row["text"].as_str());
         let reply = reply.with_context(|| {
             format!(
@@ -74,11 +70,8 @@ fn replies(path: &Path) -> Result<BTreeMap<String, String>> {
 fn histories(contexts: Contexts, first_id: &str) -> Result<HashMap<String, Vec<Turn>>> {
     let mut all = HashMap::new();
     match contexts {
-        Contexts::File(path) => {
-            for (conversation, number) in read_path(path, &ReadOptions::default())?
-                .into_iter()
-                .zip(1_usize..)
-            {
+        Contexts::File(path, options) => {
+            for (conversation, number) in read_path(path, options)?.into_iter().zip(1_usize..) {
                 all.insert(
                     conversation.id.unwrap_or_else(|| number.to_string()),
                     conversation.turns,

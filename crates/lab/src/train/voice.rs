@@ -14,6 +14,7 @@ use hearken::internals::voice::layout::Layout;
 use hearken::internals::voice::local::{Fork, Local, Tree};
 use hearken::internals::voice::plan::Planner;
 use hearken::internals::voice::script::Script;
+use hearken_dialogue::Strategy;
 use hearken_nn::{Backbone, Dropout, Params, Tensor, Tensors, Tuning};
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
@@ -44,6 +45,8 @@ const USUAL: Usual = Usual {
 const BUNDLE: usize = 600;
 /// How often each part of a brief is left out, so that the voice copes without any.
 const MISSING: f64 = 0.25;
+/// A reply of fewer words is marked as curt, unless it is a greeting or the like, or a user's own.
+const LEAST_WORDS: usize = 24;
 
 /// Trains the voice, and returns the path of its weights.
 pub fn train(options: &Options) -> Result<PathBuf> {
@@ -57,7 +60,19 @@ pub fn train(options: &Options) -> Result<PathBuf> {
     let params = Params::trainable(start(options)?, options.seed, backbone.device())?;
     let local = Local::load(&backbone, &params, tuning)?;
     let mut rng = ChaCha8Rng::seed_from_u64(options.seed);
-    let [train, valid] = lessons.map(|lessons| bundles(&lessons, &briefs, &local.layout, &mut rng));
+    let curt = match options.source {
+        Source::Data(_) => local.layout.curt()?,
+        Source::File(_) => Vec::new(),
+    };
+    let [train, valid] = lessons.map(|lessons| {
+        let each = lessons
+            .iter()
+            .map(|lesson| trees(lesson, &briefs, &local.layout, &curt, &mut rng));
+        anyhow::Ok(bundles(
+            each.collect::<Result<Vec<_>>>()?.concat(),
+            &mut rng,
+        ))
+    });
     let (train, valid) = (train?, valid?);
     for (purpose, bundles) in [("training", &train), ("validation", &valid)] {
         super::replies::report(
@@ -119,6 +134,7 @@ fn trees(
     lesson: &Lesson,
     briefs: &Briefs,
     layout: &Layout,
+    curt: &[u32],
     rng: &mut impl Rng,
 ) -> Result<Vec<Tree>> {
     let mut trees: Vec<Tree> = Vec::new();
@@ -134,7 +150,13 @@ fn trees(
                     .any(|(_, text)| part.contains(&format!("\"{text}\"")))
         });
         let reply = |(strategy, text): &(_, String)| {
-            Ok([layout.cue(Some(*strategy))?, layout.reply(text)?])
+            let is_curt =
+                *strategy != Strategy::Other && text.split_whitespace().count() < LEAST_WORDS;
+            let mark = if is_curt { curt } else { &[] };
+            Ok([
+                [mark, &layout.cue(Some(*strategy))?].concat(),
+                layout.reply(text)?,
+            ])
         };
         let fork = Fork {
             after: trunk.len(),
@@ -151,17 +173,7 @@ fn trees(
     Ok(trees)
 }
 
-fn bundles(
-    lessons: &[Lesson],
-    briefs: &Briefs,
-    layout: &Layout,
-    rng: &mut impl Rng,
-) -> Result<Vec<Vec<Tree>>> {
-    let mut all = lessons
-        .iter()
-        .map(|lesson| trees(lesson, briefs, layout, rng))
-        .collect::<Result<Vec<_>>>()?
-        .concat();
+fn bundles(mut all: Vec<Tree>, rng: &mut impl Rng) -> Vec<Vec<Tree>> {
     all.shuffle(rng);
     let (long, short): (Vec<_>, Vec<_>) = all
         .into_iter()
@@ -174,7 +186,7 @@ fn bundles(
         bundle.push(tree);
         bundles.push(bundle);
     }
-    Ok(bundles)
+    bundles
 }
 
 fn replies(trees: &[Tree]) -> impl Iterator<Item = &[Vec<u32>; 2]> {

@@ -14,7 +14,7 @@ use regex::Regex;
 use crate::progress::note;
 use crate::sample::spread;
 use crate::train::conversations::{Conversations, library_exchanges};
-use crate::written::{Lesson, listener};
+use crate::written::{Lesson, listener, moments};
 
 /// Replies from each public set. They bring people's own ways of typing, and little else that is wanted.
 const SAMPLED: usize = 200;
@@ -93,6 +93,7 @@ fn labelled(conversations: &[Conversation], retriever: &Retriever) -> Result<Vec
 /// Those to train on and those to validate on, of the project's own and the public sets.
 pub(super) fn usual(data: &Path, retriever: &Retriever, guard: &Guard) -> Result<[Vec<Lesson>; 2]> {
     let [mut train, valid] = listener()?;
+    train.extend(moments()?);
     let rows = library_exchanges(None)?
         .into_iter()
         .filter(|row| row.turns[1].strategy != Some(Strategy::SelfDisclosure));
