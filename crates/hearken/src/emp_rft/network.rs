@@ -176,7 +176,7 @@ impl Network {
             let rows = end_to_end(new.iter().map(|(tokens, _)| tokens.len()));
             // A copy, since a view would keep the whole batch alive.
             rows.into_iter()
-                .map(|rows| Ok(select_rows(&states, &indices(rows))?))
+                .map(|rows| select_rows(&states, &indices(rows)))
                 .collect()
         })?;
         Ok(Tensor::cat(&each, 0)?)

@@ -11,7 +11,7 @@ pub const FORM: u32 = 1;
 /// The system prompt of our own voice, which has learnt the rest.
 pub const PERSONA: &str = "You are Hearken, an AI listener.";
 /// What follows that for any other.
-pub const MANNERS: &str = " You give emotional support. Reply in one or two short, warm, plain sentences about what the \
+pub const MANNERS: &str = " You give emotional support. Reply in two or three warm, plain sentences about what the \
 person has just said. You have no life or experiences of your own. Give no diagnosis, medical advice or phone numbers.";
 /// And then, if it is given plans.
 pub const PLANS: &str = " A plan in square brackets follows their last message. They cannot see it. Use the hints that fit, \

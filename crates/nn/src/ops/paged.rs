@@ -9,10 +9,12 @@ use rayon::prelude::*;
 use super::fused::with_slices;
 use super::{Heads, Span, attention};
 use crate::kernels::gemm::View;
-use crate::kernels::paged::{Page, attend};
+use crate::kernels::paged::{Page, Queries};
 
 /// The most queries of a task, whose scores then stay in the L2 cache.
 const QUERIES: usize = 48;
+/// The fewest shares of pages that are worth handing to a thread to join.
+const JOINED: usize = 32;
 
 /// The rows of one sequence's queries, and its pages of keys and values.
 pub(crate) type Sequence<'a> = (Range<usize>, &'a [(Tensor, Tensor)]);
@@ -111,26 +113,31 @@ fn of_family(q: &Tensor, family: &[Sequence], heads: Heads, causal: bool) -> Res
             .zip(q.par_chunks(rows * query * size))
             .zip(seen.par_chunks(rows));
         blocks.for_each(|((out, q), seen)| {
-            let one_head = |head: usize| {
-                let view = |page| View::new(page, key * size).columns(head * size, size);
-                let pages: Vec<_> = pages
-                    .iter()
-                    .map(|&[k, v]| Page {
-                        keys: view(k),
-                        values: view(v),
-                    })
-                    .collect();
+            let of_head = |head: usize| {
                 let own = q
                     .chunks(group * size)
                     .skip(head)
                     .step_by(key)
                     .take(seen.len());
-                let queries: Vec<_> = own.flat_map(|heads| heads.chunks(size)).collect();
-                attend(&queries, &pages, |query, page| {
+                Queries::new(&own.flat_map(|heads| heads.chunks(size)).collect::<Vec<_>>())
+            };
+            let queries: Vec<_> = (0..key).map(of_head).collect();
+            let share = |task: usize| {
+                let (page, head) = (task / key, task % key);
+                let [keys, values] =
+                    pages[page].map(|all| View::new(all, key * size).columns(head * size, size));
+                queries[head].attend(Page { keys, values }, |query| {
                     seen[query / group].get(page).copied().unwrap_or(0)
                 })
             };
-            let results: Vec<_> = (0..key).into_par_iter().map(one_head).collect();
+            let shares: Vec<_> = (0..pages.len() * key).into_par_iter().map(share).collect();
+            let join = |head: usize| {
+                queries[head].join(&shares[head..].iter().step_by(key).collect::<Vec<_>>())
+            };
+            let heads = (0..key)
+                .into_par_iter()
+                .with_min_len(JOINED.div_ceil(pages.len()));
+            let results: Vec<_> = heads.map(join).collect();
             for (index, out) in out.chunks_mut(group * size).enumerate() {
                 out.copy_from_slice(
                     &results[index % key][index / key * group * size..][..group * size],
