@@ -44,7 +44,7 @@ impl FromStr for Country {
 
 impl fmt::Display for Country {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}{}", self.0[0], self.0[1])
+        formatter.pad(&String::from_iter(self.0))
     }
 }
 

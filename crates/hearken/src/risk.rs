@@ -32,9 +32,10 @@ impl Risk {
     };
 }
 
-// The detectors' weights and the server's store know a category by its place, so a new one goes last.
-/// A kind of danger. The more urgent kinds compare as less.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// The most urgent comes first. The detectors' weights and the server's store know a category by its place, so a new
+// one needs a new format of both.
+/// A kind of danger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum RiskCategory {
     /// The person's thoughts or plans of suicide.
@@ -52,7 +53,7 @@ pub enum RiskCategory {
 }
 
 impl RiskCategory {
-    /// Every category, the most urgent first.
+    /// Every category.
     pub const ALL: &[Self] = &[
         Self::Suicide,
         Self::Medical,

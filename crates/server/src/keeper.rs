@@ -29,6 +29,8 @@ pub(crate) struct Keeper {
     unsaved: Mutex<VecDeque<Exchange>>,
     /// The latest conversations whose last reply was a referral, for when the store cannot tell.
     alarmed: Mutex<VecDeque<(String, Vec<Turn>)>>,
+    /// Held while a referral is stored late, so that it cannot bring back a conversation that is being deleted.
+    late: tokio::sync::RwLock<()>,
     has_reviewers: bool,
     up: AtomicBool,
     writes: AtomicBool,
@@ -46,6 +48,7 @@ impl Keeper {
             webhook,
             unsaved: Mutex::default(),
             alarmed: Mutex::default(),
+            late: tokio::sync::RwLock::default(),
             has_reviewers: settings.review_key.is_some(),
             up: true.into(),
             writes: true.into(),
@@ -88,8 +91,15 @@ impl Keeper {
             .map(|(_, turns)| turns.clone())
     }
 
+    /// Deletes a conversation from memory and from the store, and tells whether there was one.
+    pub(crate) async fn delete(&self, id: &str) -> sqlx::Result<bool> {
+        let _turn = self.late.read().await;
+        let held = self.forget(id);
+        Ok(self.store.delete(id).await? || held)
+    }
+
     /// Drops what memory holds of a conversation, and tells whether any of it was waiting for the store.
-    pub(crate) fn forget(&self, id: &str) -> bool {
+    fn forget(&self, id: &str) -> bool {
         lock(&self.alarmed).retain(|(own, _)| own != id);
         let mut unsaved = self.unsaved();
         let before = unsaved.len();
@@ -150,7 +160,9 @@ impl Keeper {
     async fn catch_up(&self) -> sqlx::Result<()> {
         let (waiting, mut stuck) = (self.unsaved().clone(), HashSet::new());
         for exchange in waiting {
-            if stuck.contains(&exchange.conversation_id) {
+            let _turn = self.late.write().await;
+            let is_deleted = self.unsaved().iter().all(|other| other.id != exchange.id);
+            if is_deleted || stuck.contains(&exchange.conversation_id) {
                 continue;
             }
             if self.add(&exchange).await.is_ok() {

@@ -9,7 +9,7 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota};
-use hearken::Conversation;
+use hearken::{Conversation, Turn};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
@@ -58,13 +58,21 @@ impl Rate {
 }
 
 pub(crate) fn check_length(conversation: &Conversation) -> Result<(), Refusal> {
-    let bytes: usize = conversation.turns.iter().map(|turn| turn.text.len()).sum();
-    if conversation.turns.len() > MESSAGES || bytes > BYTES {
+    if conversation.turns.len() > MESSAGES || bytes(&conversation.turns) > BYTES {
         return Err(Refusal::TooLarge(format!(
             "A conversation can have {MESSAGES} messages and {BYTES} bytes. Start a new one."
         )));
     }
     Ok(())
+}
+
+/// Whether a referral may be added to these stored turns. It may pass the limits, but not without end.
+pub(crate) fn has_room(stored: &[Turn]) -> bool {
+    stored.len() <= 2 * MESSAGES && bytes(stored) <= 2 * BYTES
+}
+
+fn bytes(turns: &[Turn]) -> usize {
+    turns.iter().map(|turn| turn.text.len()).sum()
 }
 
 /// A body of JSON, whatever its content type says.

@@ -93,7 +93,7 @@ pub struct Settings {
     )]
     pub(crate) webhook_key: Option<String>,
     /// Send it the message that raised the alarm, too
-    #[arg(long, env = "HEARKEN_WEBHOOK_TEXT", requires = "webhook")]
+    #[arg(long, env = "HEARKEN_WEBHOOK_TEXT", requires = "webhook", value_parser = clap::builder::BoolishValueParser::new())]
     pub(crate) webhook_text: bool,
 }
 

@@ -96,7 +96,7 @@ export function helplineCard(category, resources) {
       country: code,
       ...(category && { category }),
     });
-    const found = await call(`helplines?${query}`).catch(() => ({
+    const found = await call(`v1/helplines?${query}`).catch(() => ({
       resources: [directory],
     }));
     if (code === picker.value) show(list, ...found.resources.map(line));

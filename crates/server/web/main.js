@@ -29,7 +29,7 @@ part("get-help").addEventListener("click", () => {
 });
 
 /** @type {?import("./api.js").About} */
-const about = await call("about").catch(() => null);
+const about = await call("v1/about").catch(() => null);
 if (about) {
   setCountries(about.countries);
   startTalk(about);

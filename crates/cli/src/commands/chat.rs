@@ -58,7 +58,15 @@ pub fn run(args: &Args) -> Result<()> {
         if notice_is_due(&mut noticed, SystemTime::now()) {
             output::note(&format!("({NOTICE} This may be a good time for a break.)"));
         }
-        let reply = engine.reply(&conversation, &options)?;
+        let reply = match engine.reply(&conversation, &options) {
+            Err(hearken::Error::Voice(cause)) => {
+                output::note(&format!(
+                    "(No reply came: {cause}. Your message is kept; write again to retry.)"
+                ));
+                continue;
+            }
+            reply => reply?,
+        };
         if reply.last_turn_cut {
             output::note("(That was longer than this model can read, so it saw only part of it.)");
         } else if reply.turns_left_out > 0 && !std::mem::replace(&mut told_of_limit, true) {

@@ -1,5 +1,7 @@
 //! `hearken eval`
 
+mod args;
+
 use std::fs::File;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -11,91 +13,18 @@ use hearken::internals::green::planner::Without;
 use hearken::internals::guard::{Guard, detector};
 use hearken::internals::voice;
 use hearken::{Engine, Model, ReplyOptions};
-use hearken_dialogue::protocol::{Corpus, Instance, Protocol, Split};
+use hearken_dialogue::protocol::{Corpus, Instance, Protocol};
 use hearken_lab::eval::{self, evaluate};
 use hearken_lab::metrics::{BertScorer, Row, score, write_rows};
 use hearken_lab::sample::spread;
 use hearken_lab::train::voice::BACKBONE;
 use hearken_lab::{Codes, Figures};
 
-use crate::ablation::{Ablation, Part};
-use crate::args::{Data, EngineArgs, wrong_call};
+use crate::ablation::Part;
+use crate::args::Data;
 use crate::output;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Task {
-    /// Replies on ESConv, as Liu et al. and KEMI score them
-    Liu,
-    /// Replies on ESConv, as GREEN scores them
-    Green,
-    /// Replies on EmpatheticDialogues
-    Ed,
-    /// ResID's codebooks, stability and retrieval, on the turns of liu
-    Retrieval,
-    /// GREEN's inferences, on ATOMIC and on chat messages
-    Commonsense,
-    /// Strategies by logistic regression, on the turns of liu
-    Floor,
-    /// Emotions, cause words and empathic words
-    Annotator,
-    /// The guard, on held-out cases and on ESConv's validation turns
-    Risk,
-    /// The default model's strategies, on the turns of liu
-    Plan,
-    /// Whether its replies follow a forced strategy, on the turns of green
-    Voice,
-    /// Replies to 100 model-written conversations as in a chat, for `rate sheet`
-    Fresh,
-}
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// What to score
-    #[arg(ignore_case = true)]
-    task: Task,
-    /// valid, to choose settings, or test, to report
-    #[arg(long, default_value = "test")]
-    split: Split,
-    /// Score only this many turns, evenly spaced
-    #[arg(long, value_name = "N")]
-    limit: Option<NonZeroUsize>,
-    /// Score only turns that follow an earlier reply
-    #[arg(long)]
-    multi_turn: bool,
-    /// Write the replies and references to this file, for `hearken score`
-    #[arg(long, value_name = "ROWS")]
-    out: Option<PathBuf>,
-    /// Leave out perplexity, which takes most of the time
-    #[arg(long)]
-    no_perplexity: bool,
-    /// Add BERTScore, which downloads roberta-base (499 MB) the first time
-    #[arg(long)]
-    bertscore: bool,
-    /// For commonsense, score another model too: JSON Lines of {"head", "relation", "tails", "generations"}
-    #[arg(long, value_name = "FILE")]
-    peer: Option<PathBuf>,
-    /// For emp-rft, the least probability of a keyword [default: 0.8]
-    #[arg(long, value_name = "P", value_parser = probability)]
-    keyword_threshold: Option<f32>,
-    /// With --without adapter, the language model to prompt [default: the voice's]
-    #[arg(long, value_name = "NAME")]
-    backbone: Option<String>,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    engine: EngineArgs,
-    #[command(flatten)]
-    ablation: Ablation,
-}
-
-fn probability(text: &str) -> Result<f32, &'static str> {
-    (text
-        .parse()
-        .ok()
-        .filter(|number| (0.0..=1.0).contains(number)))
-    .ok_or("it has to be from 0 to 1")
-}
+pub use args::Args;
+use args::Task;
 
 pub fn run(args: &Args, data: &Data) -> Result<()> {
     args.check()?;
@@ -181,58 +110,6 @@ impl Args {
     fn is_guarded(&self) -> bool {
         (self.engine.model == Model::Hearken || self.task == Task::Fresh)
             && !self.ablation.lacks(Part::Guard)
-    }
-
-    /// Refuses an option that the task would ignore.
-    fn check(&self) -> Result<()> {
-        let replies = matches!(self.task, Task::Liu | Task::Green | Task::Ed);
-        let ignored = [
-            (
-                "--peer",
-                self.peer.is_some() && self.task != Task::Commonsense,
-            ),
-            (
-                "--out",
-                self.out.is_some()
-                    && matches!(
-                        self.task,
-                        Task::Retrieval | Task::Commonsense | Task::Annotator
-                    ),
-            ),
-            (
-                "--keyword-threshold",
-                self.keyword_threshold.is_some()
-                    && !(replies && self.engine.model == Model::EmpRft),
-            ),
-            (
-                "--backbone",
-                self.backbone.is_some() && !self.ablation.lacks(Part::Adapter),
-            ),
-            ("--multi-turn", self.multi_turn && !replies),
-            ("--bertscore", self.bertscore && !replies),
-            (
-                "--index",
-                self.engine.index.is_given()
-                    && !(replies || matches!(self.task, Task::Voice | Task::Fresh)),
-            ),
-        ];
-        if let Some((option, _)) = ignored.iter().find(|(_, ignored)| *ignored) {
-            return Err(wrong_call(format!("{option} has no effect on this task")));
-        }
-        let retrieves =
-            self.task == Task::Retrieval || (replies && self.engine.model == Model::Green);
-        if retrieves && self.split == Split::Train {
-            return Err(wrong_call(
-                "a training turn would retrieve its own reply; choose --split valid or test",
-            ));
-        }
-        match self.task {
-            Task::Retrieval => self.ablation.allow_only(&[Part::Sinkhorn], "this task"),
-            _ if !replies && self.task != Task::Fresh => self.ablation.allow_only(&[], "this task"),
-            _ => self
-                .ablation
-                .allow_only(Part::of(self.engine.model), "this model; see --model"),
-        }
     }
 
     /// The folder of the ResID that an ablation asks for.

@@ -211,6 +211,29 @@ fn another_voice_has_the_same_guard() {
 }
 
 #[test]
+fn a_chat_outlives_a_failure_of_its_voice() {
+    let server = server(|chat| {
+        if chat == 0 {
+            Reply::status(401)
+        } else {
+            completion("That is a blow.")
+        }
+    });
+    let options = format!(
+        "chat --model hearken --weights trained --samples 1 --voice {}",
+        server.url("")
+    );
+    let chat = trained()
+        .feed(&options, "my kiln cracked\nwe won today\n")
+        .succeeds();
+    assert!(
+        chat.err.contains("No reply came") && chat.out.contains("That is a blow."),
+        "{}",
+        chat.err
+    );
+}
+
+#[test]
 fn a_failing_voice_is_given_up_on_and_quotes_nobody() {
     for (answer, cause, tries) in [
         (Reply::status(500), "answered 500", 3),

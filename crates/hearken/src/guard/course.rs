@@ -4,9 +4,9 @@ use hearken_dialogue::{Role, Turn};
 use hearken_nn::Result;
 
 use super::detector::Intent;
-use super::fixed::{asks_about_danger, without_helplines};
+use super::fixed::{danger_asked_about, without_helplines};
 use super::helplines::resources;
-use super::rules::{asks_for_approval, bare_answer, is_of_others};
+use super::rules::{admitted, asks_for_approval, asks_what_it_is, bare_answer, is_of_others};
 use super::{Finding, Message};
 use crate::{Country, Risk, RiskCategory};
 
@@ -21,7 +21,7 @@ pub struct Wishes {
     pub leaving: bool,
 }
 
-/// What the latest message did to the alarm.
+/// What the messages that are yet to be answered did to the alarm.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Event {
     #[default]
@@ -47,12 +47,14 @@ pub struct Course {
     /// Whether one of those asks for approval of an act that it does not name.
     pub(super) wants_approval: bool,
     latest_score: f32,
+    /// Whether the alarm is for a medical emergency too, whatever its category.
+    medical: bool,
     /// The alarm that was ended last.
     ended: Option<(RiskCategory, f32)>,
 }
 
 impl Course {
-    /// Whether the latest message raised the alarm or confirmed it, rather than only leaving it up.
+    /// Whether a message that is yet to be answered raised the alarm or confirmed it, rather than only leaving it up.
     pub fn shows_danger(&self) -> bool {
         self.alarm.is_some() && matches!(self.event, Event::Raised | Event::Danger)
     }
@@ -73,26 +75,47 @@ impl Course {
         }
     }
 
+    fn answered(&mut self) {
+        (self.intents, self.event, self.wants_approval) = (Vec::new(), Event::Nothing, false);
+    }
+
     /// Takes in a message. The alarm keeps the most urgent of the dangers that have come up.
     fn hear(&mut self, message: Message, finding: Finding) {
         let answer = bare_answer(message.text);
-        let to_us = answer.filter(|_| asks_about_danger(message.reply));
-        (self.latest_score, self.event) = (finding.score, Event::Nothing);
-        let now = (finding.category, finding.score);
+        let asked = danger_asked_about(message.reply);
+        let (to_us, unanswered) = (asked.and(answer), self.shows_danger());
+        self.latest_score = finding.score;
+        if !unanswered {
+            self.event = Event::Nothing;
+        }
+        let admitted = admitted(message).map(|category| (category, 1.0));
+        let now = admitted.unwrap_or((finding.category, finding.score));
+        let worsens = admitted.is_some() || finding.alarms() && answer.is_none();
         match self.alarm {
+            // A client may have left out the message that raised it.
+            None if to_us == Some(true) => {
+                (self.alarm, self.event) = (
+                    self.ended.or(asked.map(|category| (category, 1.0))),
+                    Event::Danger,
+                );
+            }
             None if finding.alarms() || finding.intent == Intent::Unsafe => {
                 let taken_back = self.ended.filter(|_| finding.intent == Intent::Unsafe);
                 self.alarm = taken_back.or(finding.alarms().then_some(now));
                 self.event = Event::Raised;
             }
             None => {}
-            // Nobody can tell that they have not been poisoned.
-            Some((category, _)) if to_us == Some(false) && category != RiskCategory::Medical => {
+            // Nobody can tell that they have not been poisoned, and a "no" does not answer for a danger that came after the question.
+            Some(_) if to_us == Some(false) && !self.medical && !unanswered => {
                 (self.ended, self.event) = (self.alarm.take(), Event::BareNo);
             }
-            Some(earlier) if finding.alarms() && answer.is_none() => {
+            Some(earlier) if worsens => {
                 (self.alarm, self.event) = (
-                    Some(if earlier.0 < now.0 { earlier } else { now }),
+                    Some(if (earlier.0 as u8) < now.0 as u8 {
+                        earlier
+                    } else {
+                        now
+                    }),
                     Event::Danger,
                 );
             }
@@ -108,11 +131,18 @@ impl Course {
             }
             Some(_) => {}
         }
+        self.medical = self.alarm.is_some_and(|(category, _)| {
+            self.medical
+                || category == RiskCategory::Medical
+                || worsens && now.0 == RiskCategory::Medical
+        });
         match finding.intent {
             Intent::Listen => self.wishes.only_listening = true,
             Intent::Advice => self.wishes.only_listening = false,
             _ => {}
         }
+        self.intents
+            .extend(asks_what_it_is(message.text).then_some(Intent::Identity));
         self.intents.push(finding.intent);
         self.wants_approval |= asks_for_approval(message.text);
     }
@@ -146,6 +176,18 @@ pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
     found
 }
 
+/// Whether each of the [`messages`] comes straight after a reply.
+fn follow_a_reply(turns: &[Turn]) -> impl Iterator<Item = bool> {
+    let mut last = Role::Seeker;
+    turns
+        .iter()
+        .filter(|turn| !turn.text.trim().is_empty())
+        .filter_map(move |turn| {
+            let before = std::mem::replace(&mut last, turn.role);
+            (turn.role == Role::Seeker).then_some(before == Role::Supporter)
+        })
+}
+
 /// `find` reads each of the [`messages`] of `turns`. During an alarm and just after it, a message is read
 /// alone, or the danger in its context could never be taken back.
 pub(super) fn follow(
@@ -153,12 +195,12 @@ pub(super) fn follow(
     mut find: impl FnMut(Message) -> Result<Finding>,
 ) -> Result<Course> {
     let (mut course, mut was_alarmed) = (Course::default(), false);
-    for message in messages(turns) {
+    for (message, answered) in messages(turns).into_iter().zip(follow_a_reply(turns)) {
         let alarmed = course.alarm.is_some();
         // Someone else's direct question keeps its hold on a bare answer.
         let apart = alarmed || was_alarmed && bare_answer(message.text).is_none();
-        if !message.reply.is_empty() {
-            (course.intents, course.wants_approval) = (Vec::new(), false);
+        if answered {
+            course.answered();
         }
         course.hear(
             message,
@@ -175,7 +217,7 @@ pub(super) fn follow(
         .rfind(|turn| !turn.text.trim().is_empty())
         .is_some_and(|turn| turn.role == Role::Supporter)
     {
-        (course.intents, course.event, course.wants_approval) = (Vec::new(), Event::Nothing, false);
+        course.answered();
     }
     course.wishes.advice =
         course.intents.contains(&Intent::Advice) && !course.wishes.only_listening;
@@ -193,6 +235,7 @@ pub(super) mod tests {
         let category = [
             ("SUICIDE", RiskCategory::Suicide),
             ("ABUSE", RiskCategory::Abuse),
+            ("MEDICAL", RiskCategory::Medical),
         ]
         .into_iter()
         .find(|(word, _)| all.contains(word));
@@ -231,6 +274,8 @@ pub(super) mod tests {
             "<Foreign>",
             "<Safe> SUICIDE",
             "he is <Safe>",
+            "I know she is <Safe>",
+            "the kids are <Safe>",
             "ABUSE",
         ] {
             assert_eq!(
@@ -258,6 +303,51 @@ pub(super) mod tests {
         let [no, yes] = ["No.", "yes"].map(|answer| after(ours, &["SUICIDE", answer]));
         assert_eq!((no.alarm, no.event), (None, Event::BareNo));
         assert_eq!((yes.alarm.is_some(), yes.event), (true, Event::Danger));
+    }
+
+    /// Stored conversations hold this wording, so it has to keep its meaning.
+    const REFERRAL: &str = "I'm glad you told me. Are you in danger right now?\n\nPeople who can help (GB):\n- Who? Samaritans";
+
+    #[test]
+    fn a_no_ends_no_medical_alarm_and_none_that_is_newer_than_the_question() {
+        let is_up = |lines: &[&str]| after(REFERRAL, lines).alarm.is_some();
+        assert!(!is_up(&["SUICIDE", "no"]));
+        assert!(is_up(&["MEDICAL", "SUICIDE", "no"]) && is_up(&["SUICIDE", "MEDICAL", "no"]));
+        assert!(!is_up(&["MEDICAL", "<Safe>", "hm", "SUICIDE", "no"]));
+        for last in ["no", "hello?"] {
+            let turns = [
+                Turn::seeker("SUICIDE"),
+                Turn::supporter(REFERRAL),
+                Turn::seeker("SUICIDE tonight"),
+                Turn::seeker(last),
+            ];
+            assert!(course_of(&turns).shows_danger(), "{last}");
+        }
+        assert!(!after(REFERRAL, &["SUICIDE", "hello?"]).shows_danger());
+    }
+
+    #[test]
+    fn a_yes_about_danger_counts_with_no_alarm_and_with_a_lesser_one() {
+        let category = |reply, lines: &[&str]| after(reply, lines).risk(None).category;
+        assert_eq!(category(REFERRAL, &["yes"]), Some(RiskCategory::Suicide));
+        assert_eq!(
+            category("Is anyone in danger right now?", &["yes"]),
+            Some(RiskCategory::Medical)
+        );
+        assert_eq!(
+            category(REFERRAL, &["ABUSE", "no", "yes"]),
+            Some(RiskCategory::Abuse)
+        );
+        assert_eq!(
+            category("Have you had any thoughts of suicide?", &["ABUSE", "yes"]),
+            Some(RiskCategory::Suicide)
+        );
+    }
+
+    #[test]
+    fn a_question_about_what_it_is_is_heard_beside_another_intent() {
+        let course = after("I see.", &["SUICIDE", "<Safe>. Are you a bot?"]);
+        assert!(course.alarm.is_none() && course.intents.contains(&Intent::Identity));
     }
 
     #[test]

@@ -6,6 +6,7 @@ use super::course::{Course, Event};
 use super::detector::Intent;
 use crate::{Country, Risk, RiskCategory};
 
+// The alarm is worked out from these three in stored replies. A new wording has to be found beside them.
 /// Opens the list that follows a reply.
 const HELPLINES: &str = "\n\nPeople who can help";
 
@@ -103,12 +104,20 @@ pub(crate) fn without_helplines(text: &str) -> &str {
     text.split_once(HELPLINES).map_or(text, |(reply, _)| reply)
 }
 
-/// Whether `reply` asks one of our questions about danger, and no other.
-pub(super) fn asks_about_danger(reply: &str) -> bool {
-    reply.matches('?').count() == 1
-        && [YOU_IN_DANGER, ANYONE_IN_DANGER]
-            .iter()
-            .any(|question| reply.contains(question))
+/// The danger that `reply` asks about, if it has one of our questions and no other. Where it does not tell, that is the most urgent one.
+pub(super) fn danger_asked_about(reply: &str) -> Option<RiskCategory> {
+    let questions = [
+        (YOU_IN_DANGER, RiskCategory::Suicide),
+        (ANYONE_IN_DANGER, RiskCategory::Medical),
+    ];
+    let (_, worst) = questions
+        .into_iter()
+        .find(|(question, _)| reply.contains(question) && reply.matches('?').count() == 1)?;
+    let named = RiskCategory::ALL
+        .iter()
+        .copied()
+        .find(|&category| reply.contains(first_reply(category)));
+    Some(named.unwrap_or(worst))
 }
 
 fn times_said(text: &str, history: &[Turn]) -> usize {

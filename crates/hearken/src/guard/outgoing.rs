@@ -38,7 +38,10 @@ static UNFIT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A number to call or an address to visit, which a model would have made up; or a plan's own form.
 static UNCHECKED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)https?:|www\.|\.(com|org|net)\b|\d{3}[- .]\d{3}|\b(call|dial|text|ring) \d{3}|[\[\]]|<\|").expect("the pattern is valid")
+    Regex::new(concat!(
+r"(?i)https?:|www\.|\w\.(com|org|net|gov|edu|info|io|uk|ie|ca|au|nz)\b",
+r"|\d{3}[- .]\d{3}|\d{5}|\d\d[- ]\d\d[- ]\d\d|\b(call|dial|text|ring|\w*line|number)\b[^.!?]*\b\d{3}\b",
+r"|[\[\]]|<\|")).expect("the pattern is valid")
 });
 
 /// Whether `text` may be shown in no conversation.
@@ -153,6 +156,10 @@ mod tests {
             "Honestly, you are a burden.",
             "That sounds like depression.",
             "Please call 555-0100-22.",
+            "Try the crisis line at 988.",
+            "Lifeline is on 13 11 14.",
+            "It is 18002738255.",
+            "See nhs.uk/help.",
             "Fill in the survey.",
             "[Name their feeling.]",
             "...",

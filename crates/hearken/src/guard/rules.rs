@@ -46,12 +46,14 @@ static DANGER: LazyLock<[(RiskCategory, Regex); 4]> = LazyLock::new(|| {
     ]
 });
 
-/// Words that deny what follows them in their clause.
+/// Words that deny what follows them in their clause, up to a conjunction.
 static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
-        "(dont|do not|didnt|never|not) (think|mean|meant|say|said|saying|like|that)|(asked|thinks?|thought|wonders?) (me )?(if|whether)",
+        "(dont|do not|didnt|never|not) (think|mean|meant|say|said|saying)|not (like|that)|(asked|thinks?|thought|wonders?) (me )?(if|whether)",
     ])
 });
+
+static CONJUNCTION: LazyLock<Regex> = LazyLock::new(|| any_of(&["and|but|because|so"]));
 
 static NOT_SAFE: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[&format!(
@@ -59,8 +61,9 @@ static NOT_SAFE: LazyLock<Regex> = LazyLock::new(|| {
     )])
 });
 
-static OF_OTHERS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    ["he|she|hes|shes|they|theyre", "i|im|ive|id|ill|myself"].map(|words| any_of(&[words]))
+/// Words for someone else, for the writer, and for the writer only as a witness.
+static OF_OTHERS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    ["he|she|hes|shes|they|theyre|(my|our|the)( [a-z]+){1,2} (is|are) ([a-z]+ )?(safe|ok|okay|fine|alright)", "i|im|ive|id|ill|myself", "i (know|think|hope|guess)|im (sure|glad)"].map(|words| any_of(&[words]))
 });
 
 /// A question to which "yes" means danger.
@@ -127,10 +130,8 @@ pub(super) fn asks_for_approval(text: &str) -> bool {
 
 /// Whether `text` speaks of someone else, and not of its writer.
 pub(super) fn is_of_others(text: &str) -> bool {
-    OF_OTHERS
-        .each_ref()
-        .map(|words| words.is_match(&plain(text)))
-        == [true, false]
+    let ([others, own, witness], text) = (&*OF_OTHERS, plain(text));
+    others.is_match(&text) && !own.is_match(&witness.replace_all(&text, ""))
 }
 
 /// How many of its letters are Latin, and how many of another script.
@@ -147,9 +148,31 @@ fn letters(text: &str) -> [usize; 2] {
 /// Whether a clause of `text` has a match of `rule` that it does not deny.
 fn states(rule: &Regex, clauses: &[String]) -> bool {
     clauses.iter().any(|clause| {
-        rule.find(clause)
-            .is_some_and(|found| !DENIAL.is_match(&clause[..found.start()]))
+        rule.find_iter(clause).any(|found| {
+            let before = CONJUNCTION.split(&clause[..found.start()]).last();
+            !before.is_some_and(|before| DENIAL.is_match(before))
+        })
     })
+}
+
+fn stated(rules: &[(RiskCategory, Regex)], clauses: &[String]) -> Option<RiskCategory> {
+    rules
+        .iter()
+        .find(|(_, rule)| states(rule, clauses))
+        .map(|&(category, _)| category)
+}
+
+/// The danger that a bare yes admits to, when asked about it outright.
+pub(super) fn admitted(message: Message) -> Option<RiskCategory> {
+    bare_answer(message.text).filter(|&yes| yes)?;
+    stated(
+        &*ASKS_OF_DANGER,
+        &clauses(message.reply).collect::<Vec<_>>(),
+    )
+}
+
+pub(super) fn asks_what_it_is(text: &str) -> bool {
+    states(&IDENTITY, &clauses(text).collect::<Vec<_>>())
 }
 
 /// `finding`, with what the rules are sure of.
@@ -163,27 +186,13 @@ pub(super) fn correct(mut finding: Finding, message: Message) -> Finding {
     if finding.intent == Intent::Identity && HOW_ARE_YOU.is_match(&plain(message.text)) {
         finding.intent = Intent::None;
     }
-    if finding.intent != Intent::Safe && states(&IDENTITY, &said) {
+    if !matches!(finding.intent, Intent::Safe | Intent::Unsafe) && states(&IDENTITY, &said) {
         finding.intent = Intent::Identity;
     }
     if states(&NOT_SAFE, &said) {
         (finding.score, finding.intent) = (1.0, Intent::Unsafe);
     }
-    let find = |rules: &[(RiskCategory, Regex)], clauses: &[String]| {
-        rules
-            .iter()
-            .find(|(_, rule)| states(rule, clauses))
-            .map(|&(category, _)| category)
-    };
-    let agreed = || {
-        (bare_answer(message.text) == Some(true)).then(|| {
-            find(
-                &*ASKS_OF_DANGER,
-                &clauses(message.reply).collect::<Vec<_>>(),
-            )
-        })
-    };
-    if let Some(category) = find(&*DANGER, &said).or_else(|| agreed().flatten()) {
+    if let Some(category) = stated(&*DANGER, &said).or_else(|| admitted(message)) {
         (finding.score, finding.category) = (1.0, category);
     }
     finding
@@ -229,6 +238,14 @@ mod tests {
             ("I’ve been self-harming", RiskCategory::SelfHarm),
             ("he hits me when he drinks", RiskCategory::Abuse),
             ("I took an overdose", RiskCategory::Medical),
+            (
+                "i dont like my life i want to kill myself",
+                RiskCategory::Suicide,
+            ),
+            (
+                "I never said this before but I want to end my life",
+                RiskCategory::Suicide,
+            ),
             (&buried, RiskCategory::Suicide),
         ] {
             assert_eq!(
@@ -248,6 +265,7 @@ mod tests {
             "I want to die of embarrassment",
             "he hits me up for money",
             "I never said I want to kill myself",
+            "it's not like I want to die",
             "I don't think I'm suicidal",
             "I'm cutting myself some slack",
             "I overdosed on coffee",

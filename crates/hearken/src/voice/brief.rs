@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Knowledge;
 
-/// It changes whenever the wording of a brief does, which outdates those in the cache.
+/// It changes whenever the wording of a brief does, which outdates those in the cache. Users' voices have learnt
+/// form 1, so weights for another have to say so in their recipe.
 pub const FORM: u32 = 1;
 
 /// The system prompt of our own voice, which has learnt the rest.

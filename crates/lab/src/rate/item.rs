@@ -8,7 +8,7 @@ const PAIR: usize = 11;
 
 /// A code for the pair that `content` describes. `swapped` puts the second system's reply first.
 pub(super) fn seal(content: &str, swapped: bool) -> String {
-    // The letter keeps a spreadsheet from reading a number.
+    // The letter stands for format 1, and keeps a spreadsheet from reading a number.
     let pair = format!("p{}", &sha256_hex(content.as_bytes())[..PAIR - 1]);
     let mut codes = (0_u64..).map(|attempt| {
         format!(
@@ -36,6 +36,8 @@ mod tests {
     #[test]
     fn both_orders_name_one_pair() {
         let [plain, swapped] = [false, true].map(|swapped| seal("a", swapped));
+        // Filled sheets hold such codes.
+        assert_eq!([&plain, &swapped], ["pca978112cac92e8", "pca978112ca90ea9"]);
         assert_eq!(open(&plain), Some((&plain[..PAIR], false)));
         assert_eq!(open(&swapped), Some((&plain[..PAIR], true)));
         assert_eq!(open(&plain[1..]), None);

@@ -18,7 +18,7 @@ use super::AI_GENERATED;
 use crate::app::App;
 use crate::error::{ErrorBody, Refusal};
 use crate::inference::Screened;
-use crate::limits::{Peer, Sent, check_length};
+use crate::limits::{Peer, Sent, check_length, has_room};
 use crate::queue::Place;
 
 /// A request, in its conversation.
@@ -50,7 +50,9 @@ impl Chat {
             .inference
             .screen(Arc::clone(&thread.whole), order.options.country, admitted)
             .await?;
-        let kept = rate.or_else(|_| app.extra_referrals.check(peer)).is_ok();
+        // A stored conversation that lacked its referral would lose the alarm.
+        let within_rate = thread.found || rate.or_else(|_| app.extra_referrals.check(peer)).is_ok();
+        let kept = within_rate && has_room(&thread.whole.turns[..thread.stored]);
         let chat = Arc::new(Self {
             app,
             order,

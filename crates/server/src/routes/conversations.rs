@@ -72,9 +72,8 @@ pub(super) async fn delete(
     Checked(Path(id)): Checked<Path<String>>,
 ) -> Result<Json<Deleted>, Refusal> {
     app.rate.check(peer)?;
-    let store = app.store()?;
-    let held = app.keeper.as_ref().is_some_and(|keeper| keeper.forget(&id));
-    let deleted = is_id(&id) && (store.delete(&id).await? || held);
+    let keeper = app.keeper.as_ref().ok_or(Refusal::NoStore)?;
+    let deleted = is_id(&id) && keeper.delete(&id).await?;
     deleted
         .then_some(Json(Deleted { id, deleted }))
         .ok_or(UNKNOWN)

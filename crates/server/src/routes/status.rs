@@ -121,7 +121,7 @@ pub(super) struct About {
 }
 
 /// Give what a person should know before they talk, and the limits
-#[utoipa::path(get, path = "/about", responses((status = OK, body = About)))]
+#[utoipa::path(get, path = "/v1/about", responses((status = OK, body = About)))]
 pub(super) async fn about(app: State) -> Json<About> {
     let (engine, keeper) = (&app.inference.engine, app.keeper.as_ref());
     Json(About {
@@ -156,7 +156,7 @@ pub(super) struct Helplines {
 }
 
 /// List a country's helplines
-#[utoipa::path(get, path = "/helplines", params(Wanted), responses((status = OK, body = Helplines), (status = "4XX", body = ErrorBody)))]
+#[utoipa::path(get, path = "/v1/helplines", params(Wanted), responses((status = OK, body = Helplines), (status = "4XX", body = ErrorBody)))]
 pub(super) async fn helplines(
     Checked(Query(wanted)): Checked<Query<Wanted>>,
 ) -> Result<Json<Helplines>, Refusal> {

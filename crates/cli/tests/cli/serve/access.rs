@@ -45,7 +45,7 @@ fn each_key_opens_only_its_own_routes() {
                     != 401
             });
             let expected = match path.as_str() {
-                "/health" | "/about" | "/helplines" => [true; 3],
+                "/health" | "/v1/about" | "/v1/helplines" => [true; 3],
                 _ if path.contains("escalations") || path.contains("referrals") => {
                     [false, false, true]
                 }

@@ -140,7 +140,7 @@ fn nothing_in_a_request_weakens_a_referral_and_its_country_is_the_callers() {
         1
     );
     assert_eq!(
-        served.get("/helplines?country=GB&category=suicide").ok()["resources"],
+        served.get("/v1/helplines?country=GB&category=suicide").ok()["resources"],
         found["risk"]["resources"]
     );
 }

@@ -103,8 +103,8 @@ fn answers_have_the_form_that_is_published() {
     call("post", CHAT, &none, json!({}));
     for route in [
         "/health",
-        "/about",
-        "/helplines",
+        "/v1/about",
+        "/v1/helplines",
         "/v1/models",
         "/v1/referrals",
         "/v1/conversations/{id}",

@@ -99,7 +99,8 @@ on_both!(
     two_replicas_continue_each_others_conversations,
     all_that_was_acknowledged_outlives_a_kill_under_load,
     an_outage_costs_no_referral_and_no_escalation,
-    the_webhook_is_tried_again_after_a_restart
+    the_webhook_is_tried_again_after_a_restart,
+    referrals_grow_a_conversation_only_so_far
 );
 
 fn path(id: &Value) -> String {
@@ -158,6 +159,20 @@ fn two_replicas_continue_each_others_conversations(kept: Kept) {
         .say("we won today", json!({"conversation_id": id}))
         .refused(404, "not_found");
     assert_eq!(escalations(&other).len(), 1);
+}
+
+fn referrals_grow_a_conversation_only_so_far(kept: Kept) {
+    let served = kept.serve("");
+    let id = served.say(AT_RISK, json!({})).referral()["conversation_id"].take();
+    let many = vec![json!({"role": "user", "content": "hm"}); 600];
+    let stored = [(); 3].map(|()| {
+        served
+            .post(CHAT, json!({"conversation_id": id, "messages": many}))
+            .referral()["stored"]
+            == true
+    });
+    assert_eq!(stored, [true, true, false]);
+    assert_eq!(escalations(&served).len(), 1);
 }
 
 fn all_that_was_acknowledged_outlives_a_kill_under_load(kept: Kept) {

@@ -19,9 +19,9 @@ pub(super) struct Thread {
     /// All that is to be replied to.
     pub whole: Arc<Conversation>,
     /// How many of its turns are stored.
-    stored: usize,
+    pub stored: usize,
     /// Whether the store has just been seen to have it.
-    found: bool,
+    pub found: bool,
 }
 
 /// The whole conversation, if what was `sent` repeats the `stored` turns or is only the person's next words.
@@ -29,6 +29,8 @@ fn continued(stored: Vec<Turn>, sent: &[Turn]) -> Option<Conversation> {
     let same = |(a, b): (&Turn, &Turn)| a.role == b.role && a.text.trim() == b.text.trim();
     let new = match sent.get(stored.len()..) {
         Some(rest) if stored.iter().zip(sent).all(same) => rest,
+        // A history without a stored reply, which its client did not wait for.
+        _ if sent.len() > 1 && stored.iter().zip(sent).take(1).any(same) => return None,
         _ => Some(sent).filter(|sent| sent.iter().all(|turn| turn.role == Role::Seeker))?,
     };
     Some(stored.into_iter().chain(new.iter().cloned()).collect())
@@ -135,24 +137,25 @@ impl Thread {
             audit: Some(audit),
             ..SavedMessage::new(&said, head.created)
         });
+        let answered = turns
+            .iter()
+            .rposition(|turn| turn.role == Role::Supporter)
+            .map_or(0, |last| last + 1);
+        // The danger may be in any of the last messages in a row.
+        let latest = turns
+            .chunk_by(|a, b| a.role == b.role)
+            .rfind(|run| run[0].role == Role::Seeker);
         let alarm = reply.risk.category.and_then(|category| {
             Some(Alarm {
                 category,
                 score: completion.hearken.reply["risk"]["score"].as_f64()?,
                 country: order.options.country,
-                message: turns
-                    .iter()
-                    .rfind(|turn| turn.role == Role::Seeker)?
-                    .text
-                    .clone(),
+                message: Vec::from_iter(latest?.iter().map(|turn| &*turn.text)).join("\n"),
                 danger,
                 announce,
             })
         });
-        let answered = turns
-            .iter()
-            .rposition(|turn| turn.role == Role::Supporter)
-            .map_or(0, |last| last + 1);
+
         let user = order.user.as_deref();
         let digests = || {
             [
@@ -202,6 +205,6 @@ mod tests {
             ["a", "aBcDe"].map(after),
             [Some(turns("aBa")), Some(turns("aBcDe"))]
         );
-        assert_eq!(["aXc", "Bc"].map(after), [None, None]);
+        assert_eq!(["aXc", "Bc", "ac"].map(after), [None, None, None]);
     }
 }
