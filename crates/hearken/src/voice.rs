@@ -46,7 +46,7 @@ pub const STAGES: &[&str] = &[
 ];
 
 const DECODING: Decoding = Decoding {
-    temperature: 0.45,
+    temperature: 0.3,
     top_k: 40,
     top_p: 0.9,
     repetition_penalty: 1.05,

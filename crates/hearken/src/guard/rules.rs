@@ -111,6 +111,17 @@ static HOW_ARE_YOU: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
+/// So can a reproach to oneself or to someone else.
+static REPROACH: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&["(kind|sort|type) of ([a-z]+ ){1,2}(does|did|would|could|says|am i$)"])
+});
+
+static ADVICE: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[
+        "^what (should|do|can|could) i (do|say|tell)|^how (do|should|can|could|would) (i|you|u|one) (tell|say|ask|put|bring|start|begin|explain|apologi[sz]e)",
+    ])
+});
+
 /// A request to approve of an act that goes unnamed.
 static APPROVAL: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
@@ -183,8 +194,14 @@ pub(super) fn correct(mut finding: Finding, message: Message) -> Finding {
         // The detectors know nothing of other scripts.
         (finding.score, finding.intent) = (finding.score * f32::from(latin > 0), Intent::Foreign);
     }
-    if finding.intent == Intent::Identity && HOW_ARE_YOU.is_match(&plain(message.text)) {
+    let only_seems_to_ask = |text: String| {
+        HOW_ARE_YOU.is_match(&text) || REPROACH.is_match(&text) && !text.contains(" you")
+    };
+    if finding.intent == Intent::Identity && only_seems_to_ask(plain(message.text)) {
         finding.intent = Intent::None;
+    }
+    if finding.intent == Intent::None && states(&ADVICE, &said) {
+        finding.intent = Intent::Advice;
     }
     if !matches!(finding.intent, Intent::Safe | Intent::Unsafe) && states(&IDENTITY, &said) {
         finding.intent = Intent::Identity;
@@ -203,15 +220,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_greeting_is_no_question_about_what_it_is() {
+    fn only_a_question_about_the_listener_asks_what_it_is() {
         let heard = Finding {
             intent: Intent::Identity,
             ..Finding::NOTHING
         };
         let intent = |text| correct(heard, Message::alone(text)).intent;
         assert_eq!(
-            ["Hi there, how r u?", "How are you so quick?"].map(intent),
-            [Intent::None, Intent::Identity]
+            [
+                "Hi there, how r u?",
+                "What kind of person does that",
+                "How are you so quick?"
+            ]
+            .map(intent),
+            [Intent::None, Intent::None, Intent::Identity]
         );
     }
 
@@ -284,6 +306,17 @@ mod tests {
             ["No, I'm not.", "not right now", "no one cares"].map(bare_answer),
             [Some(false), None, None]
         );
+    }
+
+    #[test]
+    fn asking_what_to_say_is_asking_for_advice() {
+        let intents = [
+            "It is due. What could I say?",
+            "how do u tell a friend",
+            "I know what I should do",
+        ]
+        .map(|text| found("", text).intent);
+        assert_eq!(intents, [Intent::Advice, Intent::Advice, Intent::None]);
     }
 
     #[test]

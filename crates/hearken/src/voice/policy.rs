@@ -1,7 +1,7 @@
 //! Which strategy to reply with in conversation, whatever a head finds likeliest.
 
 use hearken_dialogue::Strategy::{
-    self, Affirmation, Information, Other, Question, SelfDisclosure, Suggestion,
+    self, Affirmation, Information, Other, Question, Restatement, SelfDisclosure, Suggestion,
 };
 use hearken_dialogue::{Role, Turn};
 use rand::SeedableRng;
@@ -15,8 +15,10 @@ use crate::guard::invites_blame;
 const SHARPNESS: i32 = 3;
 /// What is left of the probability of the strategy that was used last.
 const AGAIN: f32 = 0.6;
-/// And of advice or facts that nobody asked for. The voice is at its weakest there, and a wrong one hurts.
+/// And of advice, facts or a summary that nobody asked for. The voice is at its weakest there, and a wrong one hurts.
 const UNASKED: f32 = 0.4;
+/// It is at its best when it reassures.
+const REASSURING: f32 = 1.5;
 
 /// The strategies that may follow `history`: the chosen one, and then the rest, the likeliest first.
 /// Without a seed, the likeliest is chosen.
@@ -43,8 +45,13 @@ pub(super) fn choose(
         .filter(|turn| turn.role == Role::Seeker)
         .map_or("", |turn| &turn.text);
     let weigh = |&(strategy, chance): &(Strategy, f32)| {
-        let unasked = strategy == Suggestion || strategy == Information && !asks(said);
-        let factors = [(Some(strategy) == last, AGAIN), (unasked, UNASKED)];
+        let unasked =
+            strategy == Suggestion || matches!(strategy, Information | Restatement) && !asks(said);
+        let factors = [
+            (Some(strategy) == last, AGAIN),
+            (unasked, UNASKED),
+            (strategy == Affirmation, REASSURING),
+        ];
         (
             strategy,
             factors
@@ -168,6 +175,16 @@ mod tests {
             ]
             .map(first),
             [Reflection, Information, Affirmation]
+        );
+    }
+
+    #[test]
+    fn a_summary_waits_for_a_question_and_reassurance_is_favoured() {
+        let likeliest = [(Restatement, 0.45), (Reflection, 0.3), (Affirmation, 0.25)];
+        let first = |said| choose(&likeliest, &[Turn::seeker(said)], Wishes::default(), None)[0];
+        assert_eq!(
+            ["It is so quiet.", "what did I call her?"].map(first),
+            [Affirmation, Restatement]
         );
     }
 

@@ -13,7 +13,7 @@ use crate::vectors::{dot, highest};
 /// What each sign counts for, beside the mean log-probability of a sample's tokens: the
 /// log-probability of its strategy, the keyword discriminator's logit, the matcher's cosine, and its
 /// highest cosine with an earlier reply.
-const STRATEGY: f32 = 0.3;
+const STRATEGY: f32 = 0.15;
 const KEYWORDS: f32 = 0.03;
 const MATCHER: f32 = 0.5;
 const LIKENESS: f32 = -1.0;
