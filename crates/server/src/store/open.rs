@@ -58,11 +58,15 @@ async fn migrate(connection: &mut AnyConnection) -> Result<()> {
     };
     let mut migrator =
         Migrator::with_migrations(MIGRATIONS.iter().zip(1..).map(migration).collect());
-    match migrator
-        .dangerous_set_table_name(VERSIONS)
-        .run(connection)
-        .await
-    {
+    migrator.dangerous_set_table_name(VERSIONS);
+    let mut outcome = migrator.run(&mut *connection).await;
+    // SQLite has no lock for this, so another process may have been first with each migration.
+    for _ in MIGRATIONS {
+        if let Err(MigrateError::ExecuteMigration(..)) = outcome {
+            outcome = migrator.run(&mut *connection).await;
+        }
+    }
+    match outcome {
         Err(MigrateError::VersionMissing(version)) => bail!(
             "its format is {version}, and this Hearken knows only up to {}; upgrade Hearken",
             MIGRATIONS.len()
