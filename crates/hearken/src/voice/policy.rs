@@ -9,7 +9,7 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
 use crate::guard::course::Wishes;
-use crate::guard::invites_blame;
+use crate::guard::{invites_blame, plain};
 
 /// Strategies are drawn by their probabilities to this power, so that an unlikely one is rare.
 const SHARPNESS: i32 = 3;
@@ -73,6 +73,7 @@ pub(super) fn choose(
         Wishes { leaving: true, .. } => Other,
         Wishes { advice: true, .. } => Suggestion,
         _ if invites_blame(said) => Affirmation,
+        _ if asks_to_recall(said) => Restatement,
         _ => seed.and_then(drawn).unwrap_or(&choices[0]).0,
     };
     let rest = choices
@@ -80,6 +81,19 @@ pub(super) fn choose(
         .map(|&(strategy, _)| strategy)
         .filter(|&strategy| strategy != chosen);
     [chosen].into_iter().chain(rest).collect()
+}
+
+fn asks_to_recall(text: &str) -> bool {
+    let text = plain(text);
+    asks(&text)
+        && ["did i say", "did i tell you"]
+            .iter()
+            .any(|words| text.contains(words))
+        && !text.contains("why")
+        && !text.contains("wrong")
+        || ["do you remember", "can you remind me"]
+            .iter()
+            .any(|words| text.contains(words))
 }
 
 /// Whether a message is a question, with or without its mark.
@@ -185,6 +199,27 @@ mod tests {
         assert_eq!(
             ["It is so quiet.", "what did I call her?"].map(first),
             [Affirmation, Restatement]
+        );
+    }
+
+    #[test]
+    fn a_detail_is_said_back_when_it_is_asked_for() {
+        let first = |said| {
+            choose(
+                &[(Question, 0.9), (Restatement, 0.1)],
+                &[Turn::seeker(said)],
+                Wishes::default(),
+                None,
+            )[0]
+        };
+        assert_eq!(
+            [
+                "what did i say her name was?",
+                "Do you remember my job?",
+                "Why did I say that?"
+            ]
+            .map(first),
+            [Restatement, Restatement, Question]
         );
     }
 
