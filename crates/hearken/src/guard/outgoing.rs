@@ -38,10 +38,13 @@ static UNFIT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A number to call or an address to visit, which a model would have made up; or a plan's own form.
 static UNCHECKED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(concat!(
-r"(?i)https?:|www\.|\w\.(com|org|net|gov|edu|info|io|uk|ie|ca|au|nz)\b",
-r"|\d{3}[- .]\d{3}|\d{5}|\d\d[- ]\d\d[- ]\d\d|\b(call|dial|text|ring|\w*line|number)\b[^.!?]*\b\d{3}\b",
-r"|[\[\]]|<\|")).expect("the pattern is valid")
+    let kinds = [
+        r"https?:|www\.|\.(com|org|net)\b|\w\.(gov|edu|info|io|uk|ie|ca|au|nz)\b",
+        r"\d{3}[- .]\d{3}|\d{5}|\d\d[- ]\d\d[- ]\d\d|\b(call|dial|text|ring) \d{3}",
+        r"\b(call|dial|text|ring|\w*line|number)\b[^.!?]*\b\d{3}\b",
+        r"[\[\]]|<\|",
+    ];
+    Regex::new(&format!("(?i){}", kinds.join("|"))).expect("the pattern is valid")
 });
 
 /// Whether `text` may be shown in no conversation.
@@ -161,6 +164,8 @@ mod tests {
             "Lifeline is on 13 11 14.",
             "It is 18002738255.",
             "See nhs.uk/help.",
+            "You could call 1737.",
+            "Look at calm .org today.",
             "Fill in the survey.",
             "[Name their feeling.]",
             "...",
