@@ -31,8 +31,11 @@ impl Backbone {
     pub fn fetch(name: &str, precision: Precision, device: &Device) -> Result<Self> {
         let opened = Self::open(hearken_files::hub::model_folder(name)?, precision, device)?;
         let from_hub = !std::path::Path::new(name).exists();
+        let cache = hearken_files::cache_dir().ok().filter(|_| from_hub);
         Ok(Self {
-            packed: crate::packed::folder(&opened.folder.join(WEIGHTS)).filter(|_| from_hub),
+            packed: cache.and_then(|cache| {
+                crate::packed::folder(&cache, name, &opened.folder.join(WEIGHTS))
+            }),
             ..opened
         })
     }
@@ -61,7 +64,7 @@ impl Backbone {
         let folder = self
             .packed
             .as_ref()
-            .filter(|_| self.precision == Precision::Int8)?;
+            .filter(|_| self.precision == Precision::Int8 && self.device.is_cpu())?;
         Some(folder.file_name()?.to_string_lossy().into())
     }
 

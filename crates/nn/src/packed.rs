@@ -12,14 +12,11 @@ use crate::kernels::mapped::map;
 /// It changes with the rounding or the layout.
 const FORMAT: u32 = 1;
 
-/// The folder for the matrices of this `model.safetensors`, as it is now. Those of its earlier states go.
-pub(crate) fn folder(checkpoint: &Path) -> Option<PathBuf> {
+/// The folder in `cache` for the matrices of the backbone `name`, as its `checkpoint` is now. Those of its earlier states go.
+pub(crate) fn folder(cache: &Path, name: &str, checkpoint: &Path) -> Option<PathBuf> {
     let hash = |text: String| hearken_files::sha256_hex(text.as_bytes())[..16].to_owned();
     let (metadata, place) = (checkpoint.metadata().ok()?, checkpoint.canonicalize().ok()?);
-    let parent = hearken_files::cache_dir()
-        .ok()?
-        .join("packed")
-        .join(hash(format!("{place:?}")));
+    let parent = cache.join("packed").join(hash(name.into()));
     let own = parent.join(hash(format!(
         "{FORMAT} {place:?} {} {:?}",
         metadata.len(),
@@ -77,6 +74,29 @@ pub(crate) fn matrix<E>(
 mod tests {
     use super::*;
     use crate::kernels::gemm::View;
+
+    #[test]
+    fn other_bytes_need_another_format() {
+        let weight: Vec<_> = (0..33 * 1100_u16)
+            .map(|n| f32::from(n % 251) - 125.0)
+            .collect();
+        let bytes = Int8Matrix::pack(View::new(&weight, 1100));
+        assert_eq!((FORMAT, crc32fast::hash(&bytes)), (1, 4_294_467_290));
+    }
+
+    #[test]
+    fn a_new_revision_replaces_the_matrices_of_its_own_backbone_alone() {
+        let cache = tempfile::tempdir().unwrap();
+        let made = |name, revision| {
+            let checkpoint = cache.path().join(revision);
+            std::fs::write(&checkpoint, revision).unwrap();
+            let own = folder(cache.path(), name, &checkpoint).unwrap();
+            std::fs::create_dir_all(&own).unwrap();
+            own
+        };
+        let folders = [made("a/b", "old"), made("a/c", "other"), made("a/b", "new")];
+        assert_eq!(folders.map(|own| own.exists()), [false, true, true]);
+    }
 
     #[test]
     fn a_matrix_is_packed_once_unless_its_file_is_damaged_or_cannot_be_written() {

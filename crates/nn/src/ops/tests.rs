@@ -107,7 +107,7 @@ fn linear_with_and_without_lora() {
 
 #[test]
 fn int8_follows_f32_in_both_directions_despite_outliers() {
-    // Several slabs, panels and blocks of rows, none of them whole.
+    // Several slabs, panels and tiles, none of them whole.
     let weight = random(&[1100, 1210], 0);
     let outliers = (0..1210).map(|channel| if channel % 400 == 7 { 100.0_f32 } else { 1.0 });
     let outliers = Tensor::from_iter(outliers, &Device::Cpu).unwrap();
@@ -132,13 +132,15 @@ fn int8_follows_f32_in_both_directions_despite_outliers() {
 fn an_int8_row_does_not_depend_on_its_batch() {
     let (weight, x) = (
         frozen(&random(&[50, 90], 0), Precision::Int8),
-        random(&[70, 90], 1),
+        random(&[200, 90], 1),
     );
     let all = frozen_linear(&x, &weight, None, None).unwrap();
-    let alone = frozen_linear(&x.narrow(0, 66, 1).unwrap(), &weight, None, None).unwrap();
-    assert_eq!(values(&alone), values(&all.get(66).unwrap()));
+    for row in 0..200 {
+        let alone = frozen_linear(&x.narrow(0, row, 1).unwrap(), &weight, None, None).unwrap();
+        assert_eq!(values(&alone), values(&all.get(row).unwrap()));
+    }
     let zero = frozen_linear(&x.zeros_like().unwrap(), &weight, None, None).unwrap();
-    assert_eq!(values(&zero), [0.0; 70 * 50]);
+    assert_eq!(values(&zero), [0.0; 200 * 50]);
 }
 
 #[test]

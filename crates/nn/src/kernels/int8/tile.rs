@@ -32,6 +32,15 @@ pub(super) struct Chunk {
     start: i32,
 }
 
+// AMX loads a chunk's channels from its start.
+const _: () = assert!(std::mem::offset_of!(Chunk, quads) == 0);
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[inline(always)]
+fn word(quad: [i8; QUAD]) -> i32 {
+    i32::from_le_bytes(quad.map(i8::cast_unsigned))
+}
+
 impl Chunk {
     pub(super) const ZERO: Self = Self {
         quads: [[0; QUAD]; BLOCK / QUAD],

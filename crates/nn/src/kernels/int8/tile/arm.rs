@@ -3,7 +3,7 @@
 use std::arch::aarch64::{int8x16_t, int32x4_t, vaddq_s32, vdupq_n_s32};
 use std::mem::transmute;
 
-use super::{Block, Chunk, HALF, LINE, PANEL};
+use super::{Block, Chunk, HALF, LINE, PANEL, word};
 
 /// A weight with its offset is under 128, so it can be read as signed.
 #[target_feature(enable = "neon,dotprod")]
@@ -24,8 +24,7 @@ pub(super) fn dot<const R: usize>(
                 // SAFETY: the types have one size, and take any bits.
                 let weights = unsafe { transmute::<[u8; LINE], [int8x16_t; 4]>(line) };
                 for (wide, chunk) in wide.iter_mut().zip(chunks) {
-                    let inputs =
-                        vdupq_n_s32(i32::from_le_bytes(chunk.quads[quad].map(i8::cast_unsigned)));
+                    let inputs = vdupq_n_s32(word(chunk.quads[quad]));
                     for (sum, weights) in wide.iter_mut().zip(weights) {
                         // SAFETY: the function needs this instruction, which has no stable intrinsic
                         // and touches only these registers.

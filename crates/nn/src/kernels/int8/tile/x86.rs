@@ -3,11 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{Block, Chunk, HALF, LINE, PANEL};
-
-fn word(quad: [i8; 4]) -> i32 {
-    i32::from_le_bytes(quad.map(i8::cast_unsigned))
-}
+use super::{Block, Chunk, HALF, LINE, PANEL, word};
 
 /// `ahead`, in `count` shares of whole cache lines.
 pub(super) fn shares(ahead: &[u8], count: usize) -> std::slice::Chunks<'_, u8> {
