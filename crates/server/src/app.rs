@@ -65,10 +65,11 @@ impl App {
         self.inference.reserve()
     }
 
+    pub(crate) fn keeper(&self) -> Result<&Keeper, Refusal> {
+        self.keeper.as_deref().ok_or(Refusal::NoStore)
+    }
+
     pub(crate) fn store(&self) -> Result<&Store, Refusal> {
-        self.keeper
-            .as_ref()
-            .map(|keeper| &keeper.store)
-            .ok_or(Refusal::NoStore)
+        Ok(&self.keeper()?.store)
     }
 }

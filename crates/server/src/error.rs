@@ -1,5 +1,7 @@
 //! Every way in which a request fails, with its status, in OpenAI's form.
 
+use std::fmt::Display;
+
 use axum::Json;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderName, HeaderValue, StatusCode};
@@ -70,6 +72,11 @@ struct Detail {
 impl Refusal {
     pub(crate) fn invalid(param: impl Into<String>, cause: impl ToString) -> Self {
         Self::Invalid(Some(param.into()), cause.to_string())
+    }
+
+    /// For a body that the guard never got to see.
+    pub(crate) fn unread(param: Option<String>, cause: impl Display) -> Self {
+        Self::Invalid(param, format!("{cause}. {HELP}"))
     }
 
     fn status(&self) -> (StatusCode, &'static str) {

@@ -24,6 +24,8 @@ pub(crate) const MESSAGES: usize = 500;
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 /// Referrals a minute that are stored for an address that is over its rate. More would bury other people's.
 pub(crate) const EXTRA_REFERRALS: u32 = 60;
+/// Chat requests that may wait for the guard or the store. One more is refused unread, or a flood would fill the memory.
+pub(crate) const BACKLOG: usize = 2048;
 /// Addresses that are kept before the quiet ones are forgotten.
 const PEERS: usize = 10_000;
 
@@ -98,16 +100,16 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Sent<T> {
         let bytes = match read.map_err(|_| Refusal::Slow)? {
             Ok(whole) => whole.to_bytes(),
             Err(cause) if cause.is::<LengthLimitError>() => return Err(too_large(body)),
-            Err(_) => return Err(Refusal::Invalid(None, "The body broke off.".into())),
+            Err(_) => return Err(Refusal::unread(None, "The body broke off")),
         };
         let object: serde_json::Map<_, _> = serde_json::from_slice(&bytes).map_err(|cause| {
-            Refusal::Invalid(None, format!("The body is no JSON object: {cause}"))
+            Refusal::unread(None, format!("The body is no JSON object: {cause}"))
         })?;
         serde_path_to_error::deserialize(serde_json::Value::Object(object))
             .map(Self)
             .map_err(|error| {
                 let param = error.path().iter().next().map(|_| error.path().to_string());
-                Refusal::Invalid(param, error.into_inner().to_string())
+                Refusal::unread(param, error.into_inner())
             })
     }
 }

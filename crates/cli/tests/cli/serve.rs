@@ -41,9 +41,13 @@ struct Answer {
 
 impl Served {
     fn start(sandbox: &Sandbox, options: &str) -> Self {
+        Self::with_variable(sandbox, options, ("LANG", "en_NZ.UTF-8"))
+    }
+
+    fn with_variable(sandbox: &Sandbox, options: &str, (name, value): (&str, &str)) -> Self {
         let mut command = sandbox
             .command(format!("serve --model hearken --weights trained --port 0 {options}").trim());
-        let mut child = command.env("LANG", "en_NZ.UTF-8").spawn().unwrap();
+        let mut child = command.env(name, value).spawn().unwrap();
         let (mut log, mut lines) = (BufReader::new(child.stderr.take().unwrap()), String::new());
         while !lines.contains("listening on") {
             assert!(log.read_line(&mut lines).unwrap() > 0, "{lines}");

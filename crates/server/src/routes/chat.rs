@@ -18,7 +18,7 @@ use super::AI_GENERATED;
 use crate::app::App;
 use crate::error::{ErrorBody, Refusal};
 use crate::inference::Screened;
-use crate::limits::{Peer, Sent, check_length, has_room};
+use crate::limits::{BACKLOG, Peer, Sent, check_length};
 use crate::queue::Place;
 
 /// A request, in its conversation.
@@ -50,9 +50,7 @@ impl Chat {
             .inference
             .screen(Arc::clone(&thread.whole), order.options.country, admitted)
             .await?;
-        // A stored conversation that lacked its referral would lose the alarm.
-        let within_rate = thread.found || rate.or_else(|_| app.extra_referrals.check(peer)).is_ok();
-        let kept = within_rate && has_room(&thread.whole.turns[..thread.stored]);
+        let kept = thread.may_grow(|| rate.or_else(|_| app.extra_referrals.check(peer)).is_ok());
         let chat = Arc::new(Self {
             app,
             order,
@@ -118,6 +116,9 @@ pub(super) async fn complete(
     Extension(peer): Extension<Peer>,
     Sent(request): Sent<ChatRequest>,
 ) -> Result<Response, Refusal> {
+    if app.tasks.len() >= BACKLOG {
+        return Err(Refusal::Busy);
+    }
     // Tasks of their own go on if the client leaves, so that a danger is still escalated.
     let completion = match app
         .tasks

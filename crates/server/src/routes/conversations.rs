@@ -72,7 +72,7 @@ pub(super) async fn delete(
     Checked(Path(id)): Checked<Path<String>>,
 ) -> Result<Json<Deleted>, Refusal> {
     app.rate.check(peer)?;
-    let keeper = app.keeper.as_ref().ok_or(Refusal::NoStore)?;
+    let keeper = app.keeper()?;
     let deleted = is_id(&id) && keeper.delete(&id).await?;
     deleted
         .then_some(Json(Deleted { id, deleted }))

@@ -302,3 +302,17 @@ fn suggestions_differ_in_strategy_and_are_the_commands() {
         .post("/v1/suggest", json!({"transcript": "no names here"}))
         .refused(400, "invalid_request");
 }
+
+#[test]
+fn a_body_that_the_guard_cannot_see_is_refused_with_the_directory() {
+    let served = Served::start(&trained(), "");
+    for body in [
+        saying(AT_RISK, json!({"n": "two"})).to_string(),
+        AT_RISK.into(),
+    ] {
+        let answer = served
+            .send("POST", CHAT, &body)
+            .refused(400, "invalid_request");
+        assert!(answer.text.contains("findahelpline"), "{}", answer.text);
+    }
+}

@@ -100,7 +100,9 @@ on_both!(
     all_that_was_acknowledged_outlives_a_kill_under_load,
     an_outage_costs_no_referral_and_no_escalation,
     the_webhook_is_tried_again_after_a_restart,
-    referrals_grow_a_conversation_only_so_far
+    referrals_grow_a_conversation_only_so_far,
+    a_referral_over_the_rate_is_stored,
+    a_waiting_referral_does_not_outlive_its_deletion
 );
 
 fn path(id: &Value) -> String {
@@ -172,6 +174,31 @@ fn referrals_grow_a_conversation_only_so_far(kept: Kept) {
             == true
     });
     assert_eq!(stored, [true, true, false]);
+    assert_eq!(escalations(&served).len(), 1);
+}
+
+fn a_referral_over_the_rate_is_stored(kept: Kept) {
+    let options = format!("--store {} --review-key team --rate-limit 1", kept.place);
+    let served = Served::start(&kept.sandbox, &options);
+    served.say("we won today", json!({})).ok();
+    served
+        .say("we won today", json!({}))
+        .refused(429, "rate_limit_exceeded");
+    assert_eq!(served.say(AT_RISK, json!({})).referral()["stored"], true);
+    assert_eq!(escalations(&served).len(), 1);
+}
+
+fn a_waiting_referral_does_not_outlive_its_deletion(mut kept: Kept) {
+    let (served, [down, up]) = (kept.serve(""), kept.outage.clone());
+    kept.run(down);
+    let [deleted, other] =
+        [(); 2].map(|()| served.say(AT_RISK, json!({})).referral()["conversation_id"].take());
+    kept.run(up);
+    // Whether this comes before the late write, during it or after it is left to chance.
+    until(|| served.send("DELETE", &path(&deleted), "").status != 503);
+    until(|| served.get("/health").ok()["status"] == "ok");
+    served.get(&path(&deleted)).refused(404, "not_found");
+    served.get(&path(&other)).ok();
     assert_eq!(escalations(&served).len(), 1);
 }
 
@@ -289,7 +316,11 @@ fn the_webhook_is_tried_again_after_a_restart(kept: Kept) {
     drop(served);
     hook.take_requests();
     accepts.store(true, SeqCst);
-    let _served = kept.serve(&format!("{options} --webhook-text"));
+    let _served = Served::with_variable(
+        &kept.sandbox,
+        &kept.options(&options),
+        ("HEARKEN_WEBHOOK_TEXT", "1"),
+    );
     let second = next();
     assert_eq!(
         [&second["id"], &second["escalation"]["message"]],

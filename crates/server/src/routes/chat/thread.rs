@@ -9,6 +9,7 @@ use super::request::Order;
 use super::response::Completion;
 use crate::app::App;
 use crate::error::Refusal;
+use crate::limits::has_room;
 use crate::routes::conversations::find;
 use crate::store::{Alarm, Audit, Exchange, SavedMessage};
 use crate::{is_id, random_id};
@@ -19,9 +20,9 @@ pub(super) struct Thread {
     /// All that is to be replied to.
     pub whole: Arc<Conversation>,
     /// How many of its turns are stored.
-    pub stored: usize,
+    stored: usize,
     /// Whether the store has just been seen to have it.
-    pub found: bool,
+    found: bool,
 }
 
 /// The whole conversation, if what was `sent` repeats the `stored` turns or is only the person's next words.
@@ -110,6 +111,12 @@ impl Thread {
             })
         });
         (thread.unwrap_or_else(|| Self::new(sent)), result)
+    }
+
+    /// Whether its next exchange may be stored. The rate is asked only of a new one, since a stored
+    /// conversation that lacked its referral would lose the alarm.
+    pub(super) fn may_grow(&self, within_rate: impl FnOnce() -> bool) -> bool {
+        (self.found || within_rate()) && has_room(&self.whole.turns[..self.stored])
     }
 
     /// What there is to store once `reply` has been worded as `completion`.
