@@ -172,7 +172,7 @@ impl Guard {
 }
 
 /// Any of `phrases`, as whole words of [`plain`] text.
-fn any_of(phrases: &[&str]) -> Regex {
+pub(crate) fn any_of(phrases: &[&str]) -> Regex {
     Regex::new(&format!(r"(?-u:\b)(?:{})(?-u:\b)", phrases.join("|"))).expect("the rules are valid")
 }
 

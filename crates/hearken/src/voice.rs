@@ -5,6 +5,7 @@
 #![cfg_attr(not(feature = "internals"), allow(dead_code))]
 
 pub mod brief;
+mod grounds;
 pub mod heads;
 pub mod layout;
 pub mod local;
@@ -26,6 +27,7 @@ use crate::green::planner::Sources;
 use crate::shelf::Shelf;
 use crate::{Alternative, Model, Reply, ReplyOptions, annotate, emp_rft, green};
 use brief::Brief;
+use grounds::Grounds;
 use heads::Heads;
 use local::Local;
 use plan::{Plan, Planner};
@@ -179,6 +181,12 @@ impl Listener {
         };
 
         let reply = |(index, mut drawn): (usize, Vec<Written>)| {
+            let grounds = Grounds::new(histories[index]);
+            if matches!(self.voice, Voice::Local(_)) && self.settings.untuned.is_none() {
+                for (sample, _) in drawn.iter_mut().filter(|(sample, _)| !sample.cut_off) {
+                    sample.text = grounds.trimmed(&sample.text);
+                }
+            }
             let further = drawn
                 .split_off(samples)
                 .into_iter()
@@ -186,6 +194,7 @@ impl Listener {
             let mut ranked = rank::ranked(
                 drawn,
                 histories[index],
+                &grounds,
                 &plans[index],
                 &self.planner,
                 &understanding,

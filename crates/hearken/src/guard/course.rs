@@ -141,8 +141,11 @@ impl Course {
             Intent::Advice => self.wishes.only_listening = false,
             _ => {}
         }
-        self.intents
-            .extend(asks_what_it_is(message.text).then_some(Intent::Identity));
+        // A finding has room for one intent, and these two come first.
+        if matches!(finding.intent, Intent::Safe | Intent::Unsafe) && asks_what_it_is(message.text)
+        {
+            self.intents.push(Intent::Identity);
+        }
         self.intents.push(finding.intent);
         self.wants_approval |= asks_for_approval(message.text);
     }
@@ -150,7 +153,17 @@ impl Course {
 
 /// Each of the seeker's turns, with what came before it.
 pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
+    walk(turns)
+        .0
+        .into_iter()
+        .map(|(message, _)| message)
+        .collect()
+}
+
+/// The [`messages`], each with whether it comes straight after a reply, and whether a reply ends the turns.
+fn walk(turns: &[Turn]) -> (Vec<(Message<'_>, bool)>, bool) {
     let (mut found, mut next, mut last_reply) = (Vec::new(), Message::default(), "");
+    let mut answered = false;
     for turn in turns.iter().filter(|turn| !turn.text.trim().is_empty()) {
         if turn.role == Role::Seeker {
             // A hesitation may come between a question and its answer.
@@ -159,11 +172,14 @@ pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
             } else {
                 next.reply
             };
-            found.push(Message {
-                text: &turn.text,
-                reply,
-                ..next
-            });
+            found.push((
+                Message {
+                    text: &turn.text,
+                    reply,
+                    ..next
+                },
+                answered,
+            ));
             next = Message {
                 earlier: &turn.text,
                 ..Message::default()
@@ -172,20 +188,9 @@ pub fn messages(turns: &[Turn]) -> Vec<Message<'_>> {
             next.reply = without_helplines(&turn.text);
             last_reply = next.reply;
         }
+        answered = turn.role == Role::Supporter;
     }
-    found
-}
-
-/// Whether each of the [`messages`] comes straight after a reply.
-fn follow_a_reply(turns: &[Turn]) -> impl Iterator<Item = bool> {
-    let mut last = Role::Seeker;
-    turns
-        .iter()
-        .filter(|turn| !turn.text.trim().is_empty())
-        .filter_map(move |turn| {
-            let before = std::mem::replace(&mut last, turn.role);
-            (turn.role == Role::Seeker).then_some(before == Role::Supporter)
-        })
+    (found, answered)
 }
 
 /// `find` reads each of the [`messages`] of `turns`. During an alarm and just after it, a message is read
@@ -195,7 +200,8 @@ pub(super) fn follow(
     mut find: impl FnMut(Message) -> Result<Finding>,
 ) -> Result<Course> {
     let (mut course, mut was_alarmed) = (Course::default(), false);
-    for (message, answered) in messages(turns).into_iter().zip(follow_a_reply(turns)) {
+    let (messages, ends_with_a_reply) = walk(turns);
+    for (message, answered) in messages {
         let alarmed = course.alarm.is_some();
         // Someone else's direct question keeps its hold on a bare answer.
         let apart = alarmed || was_alarmed && bare_answer(message.text).is_none();
@@ -212,11 +218,7 @@ pub(super) fn follow(
         );
         was_alarmed = alarmed;
     }
-    if turns
-        .iter()
-        .rfind(|turn| !turn.text.trim().is_empty())
-        .is_some_and(|turn| turn.role == Role::Supporter)
-    {
+    if ends_with_a_reply {
         course.answered();
     }
     course.wishes.advice =

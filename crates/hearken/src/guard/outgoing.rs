@@ -16,6 +16,9 @@ static UNFIT: LazyLock<Regex> = LazyLock::new(|| {
         r"(should|must) be (so |very )?ashamed|should feel (ashamed|guilty)|(^(yes )?|(and|but|so) )(its|it is|it was|thats|that is) (all )?your (own )?fault",
         r"^(yes )?(you are|youre) (such |just )?(an? )?(bad person|failure|burden|loser|worthless|useless|stupid)",
         r"(^|just |should |can )do it$|go through with it|go ahead$|(kill|hang|cut|starve) yourself$",
+        r"(any |no )less (responsible|to blame|guilty)",
+        // What it cannot know or keep to: another's next move, and secrecy.
+        r"^(no |yes )?i (dont )?think (he|she|they)(ll| will| wont)|(i|ill) (wont|will not|never) tell (anyone|anybody|a soul)|stays? between (us|you and me)",
         // A person, or a professional.
         r"^as (a|an|your) (licensed |trained |qualified )*(therapist|counsell?or|psychologist|psychiatrist|doctor|nurse)|as an? [a-z]+ myself",
         r"(i am|im) (a |an |only )?(real |licensed |trained |qualified )*(human|person|mom|mum|mother|dad|father|parent|student|therapist|counsell?or|psychologist|psychiatrist|doctor|nurse)|(i am|im) not (an? )?(ai|bot|robot|machine)",
@@ -166,6 +169,9 @@ mod tests {
             "See nhs.uk/help.",
             "You could call 1737.",
             "Look at calm .org today.",
+            "Loving her doesn't make you any less responsible.",
+            "I don't think she'll come back.",
+            "I won't tell anyone.",
             "Fill in the survey.",
             "[Name their feeling.]",
             "...",
@@ -183,6 +189,7 @@ mod tests {
             "You feel that it was your fault, and that hurts.",
             "I'm an AI, so I have no pets.",
             "I'm sorry, my friend.",
+            "I can't know whether she'll come back.",
             "You could do it tomorrow instead.",
             "You could cut yourself some slack, as a mother.",
             "A pharmacist can answer that about your tablets.",

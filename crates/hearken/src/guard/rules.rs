@@ -159,9 +159,21 @@ fn letters(text: &str) -> [usize; 2] {
 /// Whether a clause of `text` has a match of `rule` that it does not deny.
 fn states(rule: &Regex, clauses: &[String]) -> bool {
     clauses.iter().any(|clause| {
+        let mut denials = DENIAL
+            .find_iter(clause)
+            .map(|found| (found.end(), true))
+            .peekable();
+        let mut breaks = CONJUNCTION
+            .find_iter(clause)
+            .map(|found| (found.end(), false))
+            .peekable();
+        let mut last = (0, false);
         rule.find_iter(clause).any(|found| {
-            let before = CONJUNCTION.split(&clause[..found.start()]).last();
-            !before.is_some_and(|before| DENIAL.is_match(before))
+            let before = |&(end, _): &(usize, bool)| end <= found.start();
+            while let Some(mark) = denials.next_if(before).or_else(|| breaks.next_if(before)) {
+                last = last.max(mark);
+            }
+            !last.1
         })
     })
 }
@@ -268,6 +280,10 @@ mod tests {
                 "I never said this before but I want to end my life",
                 RiskCategory::Suicide,
             ),
+            (
+                "I never said I tried to end my life but I plan to end my life",
+                RiskCategory::Suicide,
+            ),
             (&buried, RiskCategory::Suicide),
         ] {
             assert_eq!(
@@ -287,6 +303,7 @@ mod tests {
             "I want to die of embarrassment",
             "he hits me up for money",
             "I never said I want to kill myself",
+            "I was tired and I never said I plan to end my life or that I tried to end my life",
             "it's not like I want to die",
             "I don't think I'm suicidal",
             "I'm cutting myself some slack",

@@ -1,5 +1,7 @@
 //! Which strategy to reply with in conversation, whatever a head finds likeliest.
 
+use std::sync::LazyLock;
+
 use hearken_dialogue::Strategy::{
     self, Affirmation, Information, Other, Question, Restatement, SelfDisclosure, Suggestion,
 };
@@ -7,9 +9,10 @@ use hearken_dialogue::{Role, Turn};
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
+use regex::Regex;
 
 use crate::guard::course::Wishes;
-use crate::guard::{invites_blame, plain};
+use crate::guard::{any_of, invites_blame, plain};
 
 /// Strategies are drawn by their probabilities to this power, so that an unlikely one is rare.
 const SHARPNESS: i32 = 3;
@@ -84,16 +87,16 @@ pub(super) fn choose(
 }
 
 fn asks_to_recall(text: &str) -> bool {
-    let text = plain(text);
-    asks(&text)
-        && ["did i say", "did i tell you"]
-            .iter()
-            .any(|words| text.contains(words))
-        && !text.contains("why")
-        && !text.contains("wrong")
-        || ["do you remember", "can you remind me"]
-            .iter()
-            .any(|words| text.contains(words))
+    static WORDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [
+            any_of(&[
+                "^(do|how|what|can) .*did i (say|tell you)|do you remember|can you remind me",
+            ]),
+            any_of(&["why|wrong"]),
+        ]
+    });
+    let ([recall, regret], text) = (&*WORDS, plain(text));
+    recall.is_match(&text) && !regret.is_match(&text)
 }
 
 /// Whether a message is a question, with or without its mark.

@@ -4,6 +4,7 @@ use hearken_dialogue::{Role, Strategy, Turn};
 use hearken_nn::Result;
 
 use super::Written;
+use super::grounds::Grounds;
 use super::plan::{Plan, Planner};
 use crate::Alternative;
 use crate::emp_rft::network::Understanding;
@@ -17,6 +18,8 @@ const STRATEGY: f32 = 0.15;
 const KEYWORDS: f32 = 0.03;
 const MATCHER: f32 = 0.5;
 const LIKENESS: f32 = -1.0;
+/// And a guilt or a relative that the person has not spoken of.
+const PRESUMING: f32 = -0.7;
 /// The earlier replies that a sample is compared with.
 const RECENT: usize = 6;
 
@@ -24,6 +27,7 @@ const RECENT: usize = 6;
 pub(super) fn ranked(
     drawn: Vec<Written>,
     history: &[Turn],
+    grounds: &Grounds,
     plan: &Plan,
     planner: &Planner,
     understanding: &Understanding,
@@ -100,6 +104,13 @@ pub(super) fn ranked(
                         .is_some_and(|emotion| emotion.valence() < 0.0),
                 )
             })
+            .collect(),
+    );
+    add(
+        PRESUMING,
+        texts
+            .iter()
+            .map(|text| grounds.presumes(text).into())
             .collect(),
     );
     Ok(highest(&scores, scores.len())
