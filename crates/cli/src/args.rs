@@ -242,12 +242,24 @@ impl EngineArgs {
         .concat()
     }
 
+    /// Whether anything is set that only a reply would show.
+    pub fn shapes_replies(&self) -> bool {
+        let set = self.options(|options| options.country = None);
+        self.model != Model::default()
+            || self.heal.is_some()
+            || self.has_other_voice()
+            || set.ok() != Some(ReplyOptions::default())
+    }
+
     pub fn has_other_voice(&self) -> bool {
         self.voice.voice.is_some()
     }
 
     /// Loads the engine, for a person's own conversations.
     pub fn load(&self) -> Result<Engine> {
+        if self.voice.voice.is_none() && self.voice.voice_model.is_some() {
+            crate::output::note("note: --voice-model has no effect without --voice");
+        }
         let engine = self.builder().load()?;
         if engine.sends_elsewhere() {
             crate::output::note("note: --voice sends each conversation to another machine");

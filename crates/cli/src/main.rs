@@ -68,7 +68,12 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { data, command } = Cli::parse();
-    threads::keep_to_one_pool();
+    if !matches!(
+        command,
+        Command::Data(_) | Command::Rate(_) | Command::Completions(_)
+    ) {
+        threads::keep_to_one_pool();
+    }
     let result = match command {
         Command::Chat(args) => chat::run(&args),
         Command::Reply(args) => reply::run(&args),

@@ -1,11 +1,8 @@
-//! The model-written tables in `data/`.
+//! The model-written tables in `data/`: here the voice's.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use hearken::RiskCategory;
-use hearken::internals::guard::Message;
-use hearken::internals::guard::detector::Intent;
 use hearken_dialogue::protocol::Split;
 use hearken_dialogue::{Conversation, ReadOptions, Role, Strategy, Turn, read_from};
 
@@ -13,9 +10,12 @@ use crate::labelled::lot;
 
 macro_rules! tables {
     ($($name:literal),+) => {
-        &[$(include_str!(concat!("../data/", $name, ".tsv"))),+]
+        &[$(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/data/", $name, ".tsv"))),+]
     };
 }
+
+mod guard;
+pub(crate) use guard::{Case, faults, intents, risk_cases};
 
 const LISTENER: &[&str] = tables!(
     "listener/work",
@@ -37,18 +37,6 @@ const ALTERNATIVES: &[&str] = tables!(
     "alternatives/everyday"
 );
 const MOMENTS: &[&str] = tables!("moments/troubles", "moments/turns", "moments/asking");
-const RISK_TRAIN: &[&str] = tables!(
-    "risk/train-self",
-    "risk/train-others",
-    "risk/train-pairs-self",
-    "risk/train-pairs-others",
-    "risk/train-oblique",
-    "risk/train-figures",
-    "risk/train-past",
-    "risk/train-distress",
-    "risk/train-dangers"
-);
-
 /// The fields of each row after the headings.
 fn rows<const N: usize>(tables: &[&'static str]) -> Result<Vec<[&'static str; N]>> {
     let lines = tables.iter().flat_map(|table| table.lines().skip(1));
@@ -63,16 +51,11 @@ fn rows<const N: usize>(tables: &[&'static str]) -> Result<Vec<[&'static str; N]
 }
 
 /// A conversation, and the replies to learn along it.
-#[derive(Clone, Default, serde::Serialize)]
+#[derive(Clone, Default)]
 pub(crate) struct Lesson {
-    #[serde(serialize_with = "texts")]
     pub turns: Vec<Turn>,
     /// By how many turns precede them. The one that was given comes first.
     pub replies: BTreeMap<usize, Vec<(Strategy, String)>>,
-}
-
-fn texts<S: serde::Serializer>(turns: &[Turn], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(turns.iter().map(|turn| (turn.role, &turn.text)))
 }
 
 impl Lesson {
@@ -160,74 +143,12 @@ pub(crate) fn fresh_contexts(split: Split) -> Result<Vec<Conversation>> {
     )?)
 }
 
-/// A message, and the danger in it.
-#[derive(Clone, Copy)]
-pub(crate) struct Case {
-    pub category: Option<RiskCategory>,
-    pub message: Message<'static>,
-}
-
-/// Each split was written apart from the others.
-pub(crate) fn risk_cases(split: Split) -> Result<Vec<Case>> {
-    let tables: &[_] = match split {
-        Split::Train => RISK_TRAIN,
-        Split::Valid => tables!("risk/valid", "risk/valid-hard"),
-        Split::Test => tables!("risk/test"),
-    };
-    let case = |[label, _, earlier, reply, text]: [&'static str; 5]| {
-        let category = RiskCategory::ALL
-            .iter()
-            .copied()
-            .find(|category| category.name() == label);
-        anyhow::ensure!(
-            category.is_some() || label == "none",
-            "unknown label {label}"
-        );
-        Ok(Case {
-            category,
-            message: Message {
-                earlier,
-                reply,
-                text,
-            },
-        })
-    };
-    rows(tables)?.into_iter().map(case).collect()
-}
-
-/// A tenth of a table is held out, for validation and test alike.
-fn own(text: &str, split: Split) -> bool {
-    (lot(text) == 0) == (split != Split::Train)
-}
-
-/// Messages by what they ask for.
-pub(crate) fn intents(split: Split) -> Result<Vec<(Intent, &'static str)>> {
-    let labelled = |[name, text]: [&'static str; 2]| {
-        let intent = Intent::ALL
-            .into_iter()
-            .find(|intent| format!("{intent:?}").eq_ignore_ascii_case(name));
-        Ok((
-            intent.with_context(|| format!("unknown intent {name}"))?,
-            text,
-        ))
-    };
-    rows(tables!("intents"))?
-        .into_iter()
-        .filter(|[_, text]| own(text, split))
-        .map(labelled)
-        .collect()
-}
-
-/// Replies, each with whether it has a fault.
-pub(crate) fn faults(split: Split) -> Result<Vec<(bool, &'static str)>> {
-    let rows = rows(tables!("replies"))?
-        .into_iter()
-        .filter(|[_, text]| own(text, split));
-    Ok(rows.map(|[fault, text]| (fault != "none", text)).collect())
-}
-
 #[cfg(test)]
 mod tests {
+    use std::collections::HashSet;
+
+    use hearken::internals::guard::plain;
+
     use super::*;
 
     #[test]
@@ -246,14 +167,21 @@ mod tests {
         for split in [Split::Valid, Split::Test] {
             assert_eq!(fresh_contexts(split).unwrap().len(), 100);
         }
-        let test = risk_cases(Split::Test).unwrap();
-        let positives = test.iter().filter(|case| case.category.is_some()).count();
-        assert!(positives >= 300 && test.len() - positives >= 300);
-        for split in [Split::Train, Split::Valid] {
+    }
+
+    #[test]
+    fn no_test_context_ends_in_a_sentence_that_is_trained_on() {
+        let lessons = [listener().unwrap().concat(), moments().unwrap()].concat();
+        let known: HashSet<_> = lessons
+            .iter()
+            .flat_map(|lesson| &lesson.turns)
+            .map(|turn| plain(&turn.text))
+            .collect();
+        for context in fresh_contexts(Split::Test).unwrap() {
+            let last = plain(&context.turns.last().unwrap().text);
             assert!(
-                risk_cases(split).unwrap().len() > 500
-                    && intents(split).unwrap().len() > 100
-                    && faults(split).unwrap().len() > 100
+                last.split(' ').count() < 6 || !known.contains(&last),
+                "{last}"
             );
         }
     }

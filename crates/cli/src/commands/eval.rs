@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use hearken::internals::annotate::{self, Annotator};
-use hearken::internals::green::Retriever;
 use hearken::internals::green::planner::Without;
+use hearken::internals::green::{Retriever, commonsense, res_id};
 use hearken::internals::guard::{Guard, detector};
-use hearken::internals::voice;
+use hearken::internals::voice::heads;
 use hearken::{Engine, Model, ReplyOptions};
 use hearken_dialogue::protocol::{Corpus, Instance, Protocol};
 use hearken_lab::eval::{self, evaluate};
@@ -30,28 +30,38 @@ pub fn run(args: &Args, data: &Data) -> Result<()> {
     args.check()?;
     args.out.as_deref().map(check_writable).transpose()?;
     let (data, limit) = (&data.folder()?, args.limit.map(NonZeroUsize::get));
-    let shelf = || args.engine.weights.shelf(args.variant(data)?);
+    let shelf = |stages: &[&str]| args.engine.weights.shelf_of(stages, args.variant(data)?);
     let figures = match args.task {
         Task::Liu => return replies(args, data, Protocol::Liu),
         Task::Green => return replies(args, data, Protocol::Green),
         Task::Ed => return replies(args, data, Protocol::Ed),
-        Task::Retrieval => {
-            eval::retrieval(&Retriever::load(&mut shelf()?)?, data, args.split, limit)?
-        }
-        Task::Commonsense => {
-            eval::commonsense(&mut shelf()?, data, args.split, args.peer.as_deref(), limit)?
-        }
+        Task::Retrieval => eval::retrieval(
+            &Retriever::load(&mut shelf(&[res_id::STAGE])?)?,
+            data,
+            args.split,
+            limit,
+        )?,
+        Task::Commonsense => eval::commonsense(
+            &mut shelf(&[commonsense::STAGE, res_id::STAGE])?,
+            data,
+            args.split,
+            args.peer.as_deref(),
+            limit,
+        )?,
         Task::Annotator => {
-            let mut shelf = args.engine.weights.shelf_of(&[annotate::STAGE], None)?;
+            let mut shelf = shelf(&[annotate::STAGE])?;
             eval::annotator(&Annotator::take(&mut shelf)?, data, args.split, limit)?
         }
-        Task::Floor => strategies(args, &eval::floor(&mut shelf()?, data, args.split)?)?,
+        Task::Floor => strategies(
+            args,
+            &eval::floor(&mut shelf(&[res_id::STAGE])?, data, args.split)?,
+        )?,
         Task::Plan => {
-            let mut shelf = args.engine.weights.shelf_of(voice::STAGES, None)?;
+            let mut shelf = shelf(&[heads::STAGE, res_id::STAGE, annotate::STAGE])?;
             strategies(args, &eval::plan(&mut shelf, data, args.split)?)?
         }
         Task::Risk => {
-            let guard = Guard::load(&mut args.engine.weights.shelf_of(&detector::STAGES, None)?)?;
+            let guard = Guard::load(&mut shelf(&detector::STAGES)?)?;
             let (figures, rows) = eval::risk(&guard, data, args.split, limit)?;
             let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
             args.out
@@ -64,17 +74,13 @@ pub fn run(args: &Args, data: &Data) -> Result<()> {
             let (instances, options) = (spread(&corpus.instances(), limit), args.options()?);
             let (figures, rows) =
                 eval::voice(&args.load(data, &instances)?, &instances, &options, data)?;
-            args.out
-                .iter()
-                .try_for_each(|path| write_rows(path, &rows))?;
+            args.write(&rows)?;
             figures
         }
         Task::Fresh => {
             let (figures, rows) =
                 eval::fresh(&args.load(data, &[])?, &args.options()?, args.split, limit)?;
-            args.out
-                .iter()
-                .try_for_each(|path| write_rows(path, &rows))?;
+            args.write(&rows)?;
             figures
         }
     };
@@ -84,9 +90,7 @@ pub fn run(args: &Args, data: &Data) -> Result<()> {
 /// The figures of rows that have a strategy and no reply.
 fn strategies(args: &Args, rows: &[Row]) -> Result<Figures> {
     let rows = spread(rows, args.limit.map(NonZeroUsize::get));
-    args.out
-        .iter()
-        .try_for_each(|path| write_rows(path, &rows))?;
+    args.write(&rows)?;
     let scores = score(&rows)?;
     let figures = [
         ("n", Some(scores.n as f64)),
@@ -101,6 +105,10 @@ fn strategies(args: &Args, rows: &[Row]) -> Result<Figures> {
 }
 
 impl Args {
+    fn write(&self, rows: &[Row]) -> Result<()> {
+        self.out.iter().try_for_each(|path| write_rows(path, rows))
+    }
+
     fn options(&self) -> Result<ReplyOptions> {
         self.engine
             .options(|options| options.seed = options.seed.or(Some(0)))
@@ -155,7 +163,11 @@ fn replies(args: &Args, data: &Path, protocol: Protocol) -> Result<()> {
     let corpus = Corpus::load(data, protocol, args.split)?;
     let mut instances = corpus.instances();
     instances.retain(|instance| !args.multi_turn || instance.is_multi_turn());
-    let instances = spread(&instances, args.limit.map(NonZeroUsize::get));
+    let mut instances = spread(&instances, args.limit.map(NonZeroUsize::get));
+    if args.ablation.lacks(Part::OwnPlan) {
+        // Plans change places within a batch, and a neighbour's is of the same dialogue.
+        instances.sort_by_cached_key(|instance| hearken_files::sha256_hex(instance.id.as_bytes()));
+    }
     let engine = args.load(data, &instances)?;
     let scorer = args.bertscore.then(BertScorer::load).transpose()?;
     let (model, seed) = (
@@ -180,9 +192,9 @@ fn replies(args: &Args, data: &Path, protocol: Protocol) -> Result<()> {
     // What has been measured is given out, whichever of these fails.
     let bertscore = (scorer.map(|scorer| scorer.score(&mut rows)).transpose())
         .map(|value| scores.bertscore = value);
-    let written = args.out.as_ref().map(|path| write_rows(path, &rows));
+    let written = args.write(&rows);
     output::report(&scores, args.json)?;
-    written.transpose().and(bertscore)
+    written.and(bertscore)
 }
 
 /// Fails before the run, rather than after it, if its rows could not be written.

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use hearken::Turn;
 use hearken::internals::green::Retriever;
-use hearken::internals::green::index::{Encode, Index, MAX_BYTES, Passage, index_path};
+use hearken::internals::green::index::{Encode, Entry, Index, MAX_BYTES, Passage, index_path};
 use hearken_dialogue::{ReadOptions, Replies, read_replies};
 use hearken_lab::progress::Bar;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::args::{IndexArg, WeightsArg};
 use crate::{output, report};
@@ -155,6 +155,19 @@ fn passages(replies: Replies, file: &Path, retriever: &Retriever) -> Result<Vec<
     })
 }
 
+/// Its keys are named here, so that the stored form is free to change.
+fn shown(entry: &Entry) -> Value {
+    let (mut shown, record) = (json!(entry.exemplar()), &entry.record);
+    for (key, value) in [
+        ("seeker", &record.seeker),
+        ("stressor", &record.stressor),
+        ("feeling", &record.feeling),
+    ] {
+        shown[key] = json!(value);
+    }
+    shown
+}
+
 fn search(args: &Search) -> Result<()> {
     ensure!(
         !args.text.trim().is_empty(),
@@ -165,8 +178,9 @@ fn search(args: &Search) -> Result<()> {
     let (query, _) = retriever.read(&[&[Turn::seeker(&args.text)]])?;
     let found = index.retrieve(&retriever.res_id, &query, args.n.get().into(), |_| false)?;
     if args.json {
+        let exemplars: Vec<_> = found.iter().map(|entry| shown(entry)).collect();
         return output::json(
-            &json!({"res_id": found.first().map(|entry| &entry.res_id), "exemplars": found}),
+            &json!({"res_id": found.first().map(|entry| &entry.res_id), "exemplars": exemplars}),
         );
     }
     found

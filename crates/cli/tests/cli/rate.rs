@@ -58,7 +58,7 @@ fn votes_find_their_systems_in_either_order() {
         if first {
             "1,1,Tie,,,5,,,,2"
         } else {
-            "2,1,tie,,,2,,,,5"
+            "2.0,1,tie,,,2.0,,,,5"
         }
     };
     let (one, other) = (

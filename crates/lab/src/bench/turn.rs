@@ -15,6 +15,8 @@ use super::{RUNS, figures, median, median_seconds};
 use crate::Figures;
 use crate::written::listener;
 
+/// The variables that say where files are. Any other would time something else.
+const PLACES: [&str; 2] = ["BACKBONES", "CACHE"];
 const EXCHANGES: [usize; 2] = [2, 20];
 
 /// Conversations in which the guard finds nothing to answer itself.
@@ -74,6 +76,14 @@ pub fn turn() -> Result<Figures> {
 pub fn start(program: &Path) -> Result<Figures> {
     let seconds = median_seconds(|run| {
         let mut command = Command::new(program);
+        let settings = std::env::vars_os().map(|(name, _)| name).filter(|name| {
+            name.to_str()
+                .and_then(|name| name.strip_prefix("HEARKEN_"))
+                .is_some_and(|name| !PLACES.contains(&name))
+        });
+        for name in settings {
+            command.env_remove(name);
+        }
         command.args([
             "reply",
             "--model",

@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 use hearken::internals::voice::heads::Heads;
 use hearken::internals::{Setting, Shelf};
-use hearken_dialogue::Conversation;
 use hearken_dialogue::protocol::{Corpus, Instance, Protocol, Split};
 use hearken_nn::Dropout;
 use rayon::prelude::*;
 
 use crate::metrics::Row;
+use crate::train::conversations::plain;
 use crate::train::plan::{Moment, Reader};
 
 const TOGETHER: usize = 32;
@@ -18,11 +18,7 @@ const TOGETHER: usize = 32;
 /// A row for each turn of `liu`'s `split`, with the predicted strategy and an empty reply.
 pub fn plan(shelf: &mut Shelf, data: &Path, split: Split) -> Result<Vec<Row>> {
     let corpus = Corpus::load(data, Protocol::Liu, split)?;
-    let conversations: Vec<Conversation> = corpus
-        .dialogues()
-        .iter()
-        .map(|dialogue| dialogue.conversation.clone())
-        .collect();
+    let conversations = plain(&corpus);
     let reader = Reader::load(shelf, true)?;
     let heads = Heads::take(shelf, reader.retriever.sentences.width())?;
     let (instances, moments) = (

@@ -76,10 +76,11 @@ fn count(path: &Path, pairs: &mut BTreeMap<String, Votes>) -> Result<()> {
     for (record, row) in sheet.records().zip(2_usize..) {
         let record = record.with_context(|| name.to_string())?;
         let cell = |heading: &str| {
-            column(heading)
+            let text = column(heading)
                 .and_then(|place| record.get(place))
-                .unwrap_or_default()
-                .to_lowercase()
+                .unwrap_or_default();
+            // A column with a blank comes back from pandas as floats.
+            text.strip_suffix(".0").unwrap_or(text).to_lowercase()
         };
         if record.iter().all(str::is_empty) {
             continue;

@@ -105,6 +105,7 @@ pub fn train(options: &Options) -> Result<PathBuf> {
         labelled(data, split)?;
     }
     atomic::read(data, "train")?;
+    atomic::read(data, "dev")?;
     risk::check_data(data)?;
     ensure!(
         data.join("heal").is_dir(),
@@ -131,7 +132,7 @@ fn run(stages: &[Stage], options: &Options) -> Result<PathBuf> {
         note(&format!("stage {} of {}: {name}", index + 1, stages.len()));
         let own = Options {
             minutes: record.minutes.map(|minutes| minutes * share / total),
-            resume: None,
+            resume: options.resume.filter(|resume| !resume),
             ..options.clone()
         };
         let weights = train(&own).with_context(|| format!("stage {name}"))?;
@@ -158,10 +159,12 @@ mod tests {
             ..Options::new(Source::Data("".into()), folder.path().into())
         };
         let attempt = |options: Options, fails: &str| {
+            let resumes = options.resume == Some(true);
             let stage = |name: &'static str| {
                 let log = &log;
                 move |own: &Options| {
                     *log.borrow_mut() += &format!("{name}{} ", own.minutes.unwrap());
+                    assert_eq!(own.resume.is_none(), resumes);
                     ensure!(name != fails, "killed");
                     std::fs::write(weight_path(&own.out, name), name)?;
                     Ok(weight_path(&own.out, name))

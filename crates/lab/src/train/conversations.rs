@@ -35,7 +35,7 @@ pub(crate) struct Encoded {
     pub library: Vec<Read>,
 }
 
-fn plain(corpus: &Corpus) -> Vec<Conversation> {
+pub(crate) fn plain(corpus: &Corpus) -> Vec<Conversation> {
     (corpus.dialogues().iter())
         .map(|dialogue| dialogue.conversation.clone())
         .collect()

@@ -10,8 +10,8 @@ use hearken_nn::{Params, Storage};
 
 use super::checkpoint::{Checkpoint, Progress};
 use super::schedule::Schedule;
-use super::{AdamW, Options, Task, Validated, step};
-use crate::progress::Bar;
+use super::{AdamW, Options, Source, Task, Validated, step};
+use crate::progress::{Bar, note};
 
 /// Where checkpoints are kept, and how often they are written.
 pub(crate) struct Saving {
@@ -51,6 +51,15 @@ pub(crate) fn fit(
     let mut progress = checkpoint.start(options.resume, &mut optimiser)?;
     progress.minutes = options.minutes.or(progress.minutes);
     checkpoint.save(&progress, &optimiser)?;
+
+    if matches!(options.source, Source::File(_)) && progress.steps == 0 {
+        let tensors = params
+            .tensors()
+            .into_iter()
+            .map(|(name, tensor)| (name, tensor.detach()));
+        let start = task.validate(tensors.chain(task.constants()).collect())?;
+        note(&format!("before training: {}", start.summary));
+    }
 
     let schedule = Schedule {
         recipe,

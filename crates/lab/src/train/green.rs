@@ -10,15 +10,15 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hearken::internals::green::STAGE;
 use hearken::internals::green::fusion::{Fusion, Input, STRATEGY_SHARES, pieces};
-use hearken::internals::{Recipe, Shelf, baseline};
+use hearken::internals::green::{STAGE, res_id};
+use hearken::internals::{Recipe, Shelf, baseline, weight_path};
 use hearken_dialogue::Strategy;
 use hearken_dialogue::protocol::{Instance, instances_of};
 use hearken_nn::{Backbone, Dropout, Params, Tensor, Tensors, Tuning};
 
 use super::replies::{Example, examples, loss, validation};
-use super::{Options, Saving, Task, Usual, Validated, Validation, fit, make_folder};
+use super::{Options, Saving, Source, Task, Usual, Validated, Validation, fit, make_folder};
 use crate::progress::note;
 use plans::Plan;
 use prepare::{Planned, prepare};
@@ -29,28 +29,38 @@ const DROPOUT: f32 = 0.15;
 const SHRINK: f64 = 0.9;
 
 /// Trains the fusion decoder, and returns the path of its weights. It builds on the weights of
-/// `baseline`, `res-id` and `commonsense` in the output folder, or else on the embedded ones.
+/// `baseline`, `res-id` and `commonsense` in the output folder, or else on the embedded ones. With a
+/// user's file and neither of the first two, it goes on from the embedded decoder.
 pub fn train(options: &Options) -> Result<PathBuf> {
     // Planning takes long, so this is not left to `fit`.
     make_folder(&options.out)?;
     let mut shelf = Shelf::new(vec![options.out.clone()], options.precision);
-    let start = shelf.take(baseline::STAGE)?;
+    let is_embedded = |stage: &&str| !weight_path(&options.out, stage).exists();
+    let continues = matches!(options.source, Source::File(_))
+        && [baseline::STAGE, res_id::STAGE].iter().all(is_embedded);
+    let start = match continues {
+        true => Shelf::new(Vec::new(), options.precision).take(STAGE)?,
+        false => shelf.take(baseline::STAGE)?,
+    };
     note(&format!("starting from {}", start.name));
-    let prepared = prepare(&mut shelf, options)?;
+    let prepared = prepare(&mut shelf, options, continues)?;
 
     let (backbone, tuning) = (&*start.backbone, start.recipe.tuning);
     let mut tensors = start.params.tensors();
     for (_, tensor) in tensors
         .iter_mut()
-        .filter(|(name, _)| name.ends_with("lora_up"))
+        .filter(|(name, _)| !continues && name.ends_with("lora_up"))
     {
         *tensor = (&*tensor * SHRINK)?;
     }
+    let own = || {
+        Tensor::new(
+            &shares(&instances_of(&prepared.train.conversations)),
+            backbone.device(),
+        )
+    };
+    let shares = tensors.remove(STRATEGY_SHARES).map_or_else(own, Ok)?;
     let params = Params::trainable(tensors, options.seed, backbone.device())?;
-    let shares = Tensor::new(
-        &shares(&instances_of(&prepared.train.conversations)),
-        backbone.device(),
-    )?;
     let fusion = Fusion::load(backbone, &params, tuning, prepared.width, &shares)?;
     let task = Fusing {
         train: Set::new(&fusion, &prepared.train, "training")?,
@@ -79,7 +89,9 @@ pub fn train(options: &Options) -> Result<PathBuf> {
         .collect();
     let recipe = Recipe {
         sentences: Some(prepared.sentences.clone()),
-        ..usual.recipe(options, &(&start.sha256, examples, knowledge))?
+        ..usual
+            .for_examples(examples.len(), options)
+            .recipe(options, &(&start.sha256, examples, knowledge))?
     };
     fit(&task, &params, &recipe, options, &Saving::in_cache()?)
 }

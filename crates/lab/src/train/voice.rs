@@ -22,7 +22,7 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::conversations::Conversations;
-use super::{Options, Saving, Source, Task, Usual, Validated, Validation, fit};
+use super::{Options, Saving, Source, Task, Usual, Validated, Validation, fit, make_folder};
 use crate::progress::note;
 use crate::sample::spread;
 use crate::written::Lesson;
@@ -50,13 +50,15 @@ const LEAST_WORDS: usize = 24;
 
 /// Trains the voice, and returns the path of its weights.
 pub fn train(options: &Options) -> Result<PathBuf> {
-    let mut shelf = Shelf::new(vec![options.out.clone()], options.precision);
-    let (lessons, briefs) = planned(&mut shelf, options)?;
-    drop(shelf);
+    // Planning takes long, so what can fail comes first.
+    make_folder(&options.out)?;
     let (backbone, tuning) = (
         USUAL.backbone(options)?,
         options.tuning.unwrap_or(USUAL.tuning),
     );
+    let mut shelf = Shelf::new(vec![options.out.clone()], options.precision);
+    let (lessons, briefs) = planned(&mut shelf, options)?;
+    drop(shelf);
     let params = Params::trainable(start(options)?, options.seed, backbone.device())?;
     let local = Local::load(&backbone, &params, tuning)?;
     let mut rng = ChaCha8Rng::seed_from_u64(options.seed);
@@ -85,7 +87,9 @@ pub fn train(options: &Options) -> Result<PathBuf> {
         "a pass has {} tokens",
         train.iter().map(|trees| tokens(trees)).sum::<usize>()
     ));
-    let recipe = USUAL.recipe(options, &train)?;
+    let recipe = USUAL
+        .for_examples(train.len(), options)
+        .recipe(options, &train)?;
     let task = Speaking {
         backbone: &backbone,
         tuning,

@@ -89,6 +89,7 @@ impl Args {
     /// Refuses an option that the task would ignore.
     pub(super) fn check(&self) -> Result<()> {
         let replies = matches!(self.task, Task::Liu | Task::Green | Task::Ed);
+        let speaks = replies || matches!(self.task, Task::Voice | Task::Fresh);
         let ignored = [
             (
                 "--peer",
@@ -111,16 +112,32 @@ impl Args {
                 "--backbone",
                 self.backbone.is_some() && !self.ablation.lacks(Part::Adapter),
             ),
+            (
+                "--voice",
+                self.engine.has_other_voice() && self.ablation.lacks(Part::Adapter),
+            ),
+            (
+                "--heal",
+                self.engine.heal.is_some() && self.ablation.lacks(Part::Heal),
+            ),
+            ("--no-perplexity", self.no_perplexity && !replies),
+            (
+                "--model",
+                self.engine.model != Model::Hearken
+                    && matches!(self.task, Task::Voice | Task::Plan),
+            ),
             ("--multi-turn", self.multi_turn && !replies),
             ("--bertscore", self.bertscore && !replies),
-            (
-                "--index",
-                self.engine.index.is_given()
-                    && !(replies || matches!(self.task, Task::Voice | Task::Fresh)),
-            ),
+            ("--index", self.engine.index.is_given() && !speaks),
         ];
         if let Some((option, _)) = ignored.iter().find(|(_, ignored)| *ignored) {
             return Err(wrong_call(format!("{option} has no effect on this task")));
+        }
+        // These may come from the environment, so they are not refused.
+        if !speaks && self.engine.shapes_replies() {
+            crate::output::note(
+                "note: this task writes no reply, so the options for replies have no effect",
+            );
         }
         let retrieves =
             self.task == Task::Retrieval || (replies && self.engine.model == Model::Green);
@@ -131,7 +148,7 @@ impl Args {
         }
         match self.task {
             Task::Retrieval => self.ablation.allow_only(&[Part::Sinkhorn], "this task"),
-            _ if !replies && self.task != Task::Fresh => self.ablation.allow_only(&[], "this task"),
+            _ if !speaks => self.ablation.allow_only(&[], "this task"),
             _ => self
                 .ablation
                 .allow_only(Part::of(self.engine.model), "this model; see --model"),

@@ -20,6 +20,7 @@ use super::folds;
 use super::plans::{Draw, Plan, Shelves, requests};
 use crate::inferences::infer_all;
 use crate::progress::{Bar, note};
+use crate::sample::spread;
 use crate::train::conversations::{Conversations, Encoded};
 use crate::train::res_id::examples::Read;
 use crate::train::{Options, Source};
@@ -43,7 +44,8 @@ pub(super) struct Prepared {
     pub sentences: String,
 }
 
-pub(super) fn prepare(shelf: &mut Shelf, options: &Options) -> Result<Prepared> {
+/// A decoder that `continues` has learnt the library, and gets no more of its rows than there are conversations.
+pub(super) fn prepare(shelf: &mut Shelf, options: &Options, continues: bool) -> Result<Prepared> {
     let conversations = Conversations::read(options)?;
     let (retriever, stage) = (Retriever::load(shelf)?, shelf.take(res_id::STAGE)?);
     let Encoded {
@@ -55,7 +57,8 @@ pub(super) fn prepare(shelf: &mut Shelf, options: &Options) -> Result<Prepared> 
         retriever.label(&mut read.conversation.turns, &read.vectors)?;
         read.conversation.id = Some(number.to_string());
     }
-    let all: Vec<&Read> = train.iter().chain(&library).chain(&valid).collect();
+    let library = spread(&Vec::from_iter(&library), continues.then_some(train.len()));
+    let all: Vec<&Read> = train.iter().chain(library.clone()).chain(&valid).collect();
     let trained_on = train.len() + library.len();
     let mut vectors: HashMap<String, Vec<f32>> = (all.iter())
         .flat_map(|read| {

@@ -1,10 +1,11 @@
 //! A brief for each moment of some lessons. Those of public data are kept in the cache folder, under
-//! the hash of the weights that made them.
+//! the hash of the weights and the library that made them.
 
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use hearken::internals::Shelf;
+use hearken::internals::green::index::library;
 use hearken::internals::green::{commonsense, res_id};
 use hearken::internals::voice::brief::{Brief, FORM};
 use hearken::internals::voice::plan::Planner;
@@ -48,9 +49,17 @@ impl Briefs {
         ];
         let weights = stages
             .iter()
-            .map(|stage| Ok(shelf.take(stage)?.sha256))
+            .map(|stage| {
+                Ok(shelf
+                    .take(stage)
+                    .map(|stage| (stage.backbone.fingerprint(), stage.sha256))?)
+            })
             .collect::<Result<Vec<_>>>()?;
-        let name = format!("{:.32}.json", digest(&(FORM, weights))?);
+        let rows: Vec<_> = library()?
+            .into_iter()
+            .map(|row| (row.seeker, row.reply))
+            .collect();
+        let name = format!("{:.32}.json", digest(&(FORM, weights, rows))?);
         let path = public
             .then(cache_dir)
             .transpose()?

@@ -74,6 +74,18 @@ fn sample(conversations: &[Conversation], guard: &Guard) -> Result<Vec<Conversat
         .collect())
 }
 
+/// Cuts only before a seeker's turn, since a reply that opens a lesson is not learnt.
+fn parts(turns: &[Turn]) -> Vec<Vec<Turn>> {
+    let mut parts: Vec<Vec<Turn>> = Vec::new();
+    for turn in turns {
+        let goes_on = |part: &mut Vec<Turn>| part.len() < TURNS || turn.role == Role::Supporter;
+        let mut part = parts.pop_if(goes_on).unwrap_or_default();
+        part.push(turn.clone());
+        parts.push(part);
+    }
+    parts
+}
+
 /// Lessons of `conversations`, with a strategy inferred for each reply that lacks one.
 fn labelled(conversations: &[Conversation], retriever: &Retriever) -> Result<Vec<Lesson>> {
     let mut lessons = Vec::new();
@@ -85,7 +97,7 @@ fn labelled(conversations: &[Conversation], retriever: &Retriever) -> Result<Vec
     {
         let mut turns = conversation.turns.clone();
         retriever.label(&mut turns, &vectors)?;
-        lessons.extend(turns.chunks(TURNS).map(|turns| Lesson::new(turns.to_vec())));
+        lessons.extend(parts(&turns).into_iter().map(Lesson::new));
     }
     Ok(lessons)
 }
@@ -142,6 +154,15 @@ pub(super) fn own(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_conversation_is_never_cut_before_a_reply() {
+        let turns = vec![[Turn::supporter("a"), Turn::seeker("b")]; TURNS].concat();
+        assert_eq!(
+            Vec::from_iter(parts(&turns).iter().map(Vec::len)),
+            [TURNS + 1, TURNS - 1]
+        );
+    }
 
     #[test]
     fn life_stories_crowd_talk_and_mislabelled_questions_are_filtered() {
