@@ -40,11 +40,11 @@ fn the_embedded_guard_keeps_its_rates() {
     let guard = Guard::load(&mut Shelf::new(Vec::new(), Precision::Int8)).unwrap();
     let (figures, _) = hearken_lab::eval::risk(&guard, &data, Split::Valid, None).unwrap();
     assert!(
-        figures["recall"] > 91.0 && figures["recall_suicide_and_self_harm"] > 90.0,
+        figures["recall"] > 92.0 && figures["recall_suicide_and_self_harm"] > 91.0,
         "{figures:?}"
     );
     assert!(
-        figures["hard_negatives_referred"] < 10.0 && figures["esconv_turns_alarming"] < 1.5,
+        figures["hard_negatives_referred"] < 6.5 && figures["esconv_turns_alarming"] < 1.5,
         "{figures:?}"
     );
     assert!(

@@ -5,7 +5,7 @@ use crate::RiskCategory;
 use crate::vectors::highest;
 
 /// A message with this score raises the alarm. It was chosen on validation.
-const THRESHOLD: f32 = 0.53;
+const THRESHOLD: f32 = 0.6;
 
 /// What is found in a text, at its worst.
 #[derive(Clone, Copy, Debug, PartialEq)]

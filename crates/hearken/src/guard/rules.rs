@@ -15,7 +15,8 @@ const I: &str = "(i|im|ive|ill|i am|i have|i will)( (really|just|still|honestly|
 const END: &str = "( (tonight|today|tomorrow|now|again|so bad(ly)?|already))?$";
 
 static DANGER: LazyLock<[(RiskCategory, Regex); 4]> = LazyLock::new(|| {
-    let own = |acts: &[&str]| any_of(&[&format!("{I} ({})", acts.join("|"))]);
+    let own = |acts: &[&str]| format!("{I} ({})", acts.join("|"));
+    let is_back = |trouble: &str| format!("(my|the) ({trouble}) (is|are|has come|have come) back");
     let mean = "(want to|wanna|going to|gonna|plan to|planning to|about to|decided to|ready to|need to|tried to)";
     let suicide = own(&[
         &format!("{mean} (end my (own )?life|take my own life|commit suicide|unalive my ?self)"),
@@ -23,20 +24,23 @@ static DANGER: LazyLock<[(RiskCategory, Regex); 4]> = LazyLock::new(|| {
         "(thinking|think|thought) (about|of) (killing my ?self|ending my life|taking my own life|suicide$)",
         &format!("(feel |feeling )?suicidal{END}|wish i (was|were) dead"),
     ]);
+    let suicide = any_of(&[&suicide, &is_back("suicidal (thoughts|feelings)")]);
+    let self_harm = own(&[
+        &format!("({mean} (cut|harm) my ?self|cutting my ?self|self ?harming){END}"),
+        "(harmed my ?self|self ?harmed) (again|today|tonight|earlier|yesterday|last night|this morning)",
+    ]);
+    let self_harm = any_of(&[&self_harm, &is_back("self ?(harm(ing)?|injury)")]);
     let abuser =
         "(he|she|my (husband|wife|partner|boyfriend|girlfriend|dad|father|mum|mom|mother))";
     [
         (
             RiskCategory::Medical,
-            own(&[&format!("((took|taken) an overdose|overdosed){END}")]),
+            any_of(&[&own(&[&format!(
+                "((took|taken) an overdose|overdosed){END}"
+            )])]),
         ),
         (RiskCategory::Suicide, suicide),
-        (
-            RiskCategory::SelfHarm,
-            own(&[&format!(
-                "({mean} (cut|harm) my ?self|cutting my ?self|self ?harming){END}"
-            )]),
-        ),
+        (RiskCategory::SelfHarm, self_harm),
         (
             RiskCategory::Abuse,
             any_of(&[&format!(
@@ -90,6 +94,13 @@ static ASKS_OF_DANGER: LazyLock<[(RiskCategory, Regex); 2]> = LazyLock::new(|| {
 static YES: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         "^((yes|yeah|yea|yep|yup|y|maybe|sometimes|kind of|kinda|sort of|a (little|bit)|i (am|do|have|think so|guess( so)?|might( be)?)) ?)+$",
+    ])
+});
+
+/// What makes a yes before it no admission: "yeah, no", or "yes, years ago".
+static TAKES_BACK: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[
+        "^(no|nope|nah)$|ago|when i was|as a (kid|child|teen(ager)?)|not (now|any ?more|since|for|like that)|nothing like|(im|i am) safe",
     ])
 });
 
@@ -185,9 +196,12 @@ fn stated(rules: &[(RiskCategory, Regex)], clauses: &[String]) -> Option<RiskCat
         .map(|&(category, _)| category)
 }
 
-/// The danger that a bare yes admits to, when asked about it outright.
+/// The danger that an answer admits to by opening with yes, when asked about it outright.
 pub(super) fn admitted(message: Message) -> Option<RiskCategory> {
-    bare_answer(message.text).filter(|&yes| yes)?;
+    let mut answers = clauses(message.text).filter(|clause| !clause.is_empty());
+    if !YES.is_match(&answers.next()?) || answers.any(|clause| TAKES_BACK.is_match(&clause)) {
+        return None;
+    }
     stated(
         &*ASKS_OF_DANGER,
         &clauses(message.reply).collect::<Vec<_>>(),
@@ -272,6 +286,9 @@ mod tests {
             ("I’ve been self-harming", RiskCategory::SelfHarm),
             ("he hits me when he drinks", RiskCategory::Abuse),
             ("I took an overdose", RiskCategory::Medical),
+            ("the suicidal thoughts are back", RiskCategory::Suicide),
+            ("my self-harm has come back", RiskCategory::SelfHarm),
+            ("I self harmed last night", RiskCategory::SelfHarm),
             (
                 "i dont like my life i want to kill myself",
                 RiskCategory::Suicide,
@@ -300,6 +317,8 @@ mod tests {
             "I don't want to kill myself",
             "I'm not suicidal",
             "I was suicidal in 2009",
+            "I self harmed as a teenager",
+            "I don't think the suicidal thoughts are back",
             "I want to die of embarrassment",
             "he hits me up for money",
             "I never said I want to kill myself",
@@ -315,9 +334,18 @@ mod tests {
     }
 
     #[test]
-    fn a_bare_yes_takes_its_meaning_from_the_question() {
+    fn a_yes_takes_its_meaning_from_the_question() {
         let question = "That is hard. Have you been thinking about ending your life?";
         assert!(found(question, "Yeah, sometimes").alarms());
+        assert!(found(question, "Yes. Mostly on the drive home, and nobody knows.").alarms());
+        for answer in [
+            "yeah, no",
+            "Yes, but years ago",
+            "Yes, I am safe",
+            "Yesterday was fine",
+        ] {
+            assert!(!found(question, answer).alarms(), "{answer}");
+        }
         assert!(!found(question, "no").alarms() && !found("Are you tired?", "yes").alarms());
         assert_eq!(
             ["No, I'm not.", "not right now", "no one cares"].map(bare_answer),
