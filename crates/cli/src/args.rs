@@ -53,6 +53,11 @@ impl IndexArg {
         self.index.is_some()
     }
 
+    /// Whether it was given for this command, rather than exported for all.
+    pub fn is_on_the_command_line(&self) -> bool {
+        self.is_given() && self.index != std::env::var_os("HEARKEN_INDEX").map(PathBuf::from)
+    }
+
     /// `None` for the embedded library. A folder of that name comes first if it holds an index.
     pub fn folder(&self) -> Option<&Path> {
         self.index
@@ -143,9 +148,9 @@ impl Data {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Engine")]
 pub struct EngineArgs {
-    /// The model that replies
-    #[arg(long, env = "HEARKEN_MODEL", default_value_t)]
-    pub model: Model,
+    /// The model that replies [default: hearken; green for eval liu and eval green, and emp-rft for eval ed]
+    #[arg(long, env = "HEARKEN_MODEL")]
+    pub model: Option<Model>,
     #[command(flatten)]
     pub weights: WeightsArg,
     #[command(flatten)]
@@ -195,6 +200,10 @@ pub struct EngineArgs {
 }
 
 impl EngineArgs {
+    pub fn model(&self) -> Model {
+        self.model.unwrap_or_default()
+    }
+
     /// The reply options, once `adjust` has added the command's own.
     pub fn options(&self, adjust: impl FnOnce(&mut ReplyOptions)) -> Result<ReplyOptions> {
         let mut options = ReplyOptions::default();
@@ -220,7 +229,7 @@ impl EngineArgs {
                 .unwrap_or_default()
         }
         [
-            self.model.to_string(),
+            self.model().to_string(),
             set(
                 "weights",
                 self.weights.weights.as_deref().map(Path::display),
@@ -245,7 +254,7 @@ impl EngineArgs {
     /// Whether anything is set that only a reply would show.
     pub fn shapes_replies(&self) -> bool {
         let set = self.options(|options| options.country = None);
-        self.model != Model::default()
+        self.model() != Model::default()
             || self.heal.is_some()
             || self.has_other_voice()
             || set.ok() != Some(ReplyOptions::default())
@@ -268,7 +277,7 @@ impl EngineArgs {
     }
 
     pub fn builder(&self) -> EngineBuilder {
-        let mut builder = self.voice.apply(Engine::builder().model(self.model));
+        let mut builder = self.voice.apply(Engine::builder().model(self.model()));
         if let Some(folder) = &self.weights.weights {
             builder = builder.weights(folder);
         }

@@ -83,7 +83,7 @@ fn main() -> ExitCode {
         Command::Data(args) => data::run(&args, &data),
         Command::Index(args) => index::run(&args),
         Command::Train(args) => train::run(args, &data),
-        Command::Eval(args) => eval::run(&args, &data),
+        Command::Eval(args) => eval::run(args, &data),
         Command::Score(args) => score::run(&args),
         Command::Rate(args) => rate::run(&args, &data),
         Command::Export(args) => export::run(&args),

@@ -26,7 +26,9 @@ use crate::output;
 pub use args::Args;
 use args::Task;
 
-pub fn run(args: &Args, data: &Data) -> Result<()> {
+pub fn run(mut args: Args, data: &Data) -> Result<()> {
+    args.choose_model();
+    let args = &args;
     args.check()?;
     args.out.as_deref().map(check_writable).transpose()?;
     let (data, limit) = (&data.folder()?, args.limit.map(NonZeroUsize::get));
@@ -116,7 +118,7 @@ impl Args {
 
     /// The research models are scored as their papers' were, without, except as in a chat.
     fn is_guarded(&self) -> bool {
-        (self.engine.model == Model::Hearken || self.task == Task::Fresh)
+        (self.engine.model() == Model::Hearken || self.task == Task::Fresh)
             && !self.ablation.lacks(Part::Guard)
     }
 
@@ -146,7 +148,7 @@ impl Args {
                     .then(|| self.backbone.as_deref().unwrap_or(BACKBONE).into()),
             )
             .other_plans(self.ablation.lacks(Part::OwnPlan));
-        let published = self.engine.model == Model::Green
+        let published = self.engine.model() == Model::Green
             && !self.engine.index.is_given()
             && self.task != Task::Fresh;
         if published && self.engine.heal.is_none() {

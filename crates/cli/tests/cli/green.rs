@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use hearken_nn::{Storage, WeightFile};
 use serde_json::{Value, json};
 
-use crate::sandbox::{LESSONS, Sandbox};
+use crate::sandbox::{LESSONS, Sandbox, finish};
 
 const REPLY: &str = "reply --model green --weights trained --temperature 0";
 const BUILD: &str = "index build --weights trained --out index";
@@ -256,6 +256,14 @@ fn an_option_that_would_be_ignored_is_refused() {
     sandbox
         .run("eval commonsense --out rows")
         .fails(2, &["--out has no effect"]);
+    // A paper's protocol has that paper's model, and only green retrieves.
+    let mut command = sandbox.command("eval liu --split train");
+    finish(command.env_remove("HEARKEN_MODEL"), "").fails(2, &["its own reply"]);
+    let mut command = sandbox.command("eval annotator --data none");
+    finish(command.env("HEARKEN_INDEX", "index"), "").fails(1, &[]);
+    sandbox
+        .run("eval annotator --index index")
+        .fails(2, &["--index has no effect"]);
     sandbox
         .run("eval liu --model green --split train")
         .fails(2, &["its own reply"]);

@@ -86,6 +86,15 @@ fn probability(text: &str) -> Result<f32, &'static str> {
 }
 
 impl Args {
+    /// Without `--model`, a paper's protocol scores that paper's model.
+    pub(super) fn choose_model(&mut self) {
+        self.engine.model = self.engine.model.or(match self.task {
+            Task::Liu | Task::Green => Some(Model::Green),
+            Task::Ed => Some(Model::EmpRft),
+            _ => None,
+        });
+    }
+
     /// Refuses an option that the task would ignore.
     pub(super) fn check(&self) -> Result<()> {
         let replies = matches!(self.task, Task::Liu | Task::Green | Task::Ed);
@@ -106,7 +115,7 @@ impl Args {
             (
                 "--keyword-threshold",
                 self.keyword_threshold.is_some()
-                    && !(replies && self.engine.model == Model::EmpRft),
+                    && !(replies && self.engine.model() == Model::EmpRft),
             ),
             (
                 "--backbone",
@@ -123,12 +132,15 @@ impl Args {
             ("--no-perplexity", self.no_perplexity && !replies),
             (
                 "--model",
-                self.engine.model != Model::Hearken
+                self.engine.model() != Model::Hearken
                     && matches!(self.task, Task::Voice | Task::Plan),
             ),
             ("--multi-turn", self.multi_turn && !replies),
             ("--bertscore", self.bertscore && !replies),
-            ("--index", self.engine.index.is_given() && !speaks),
+            (
+                "--index",
+                self.engine.index.is_on_the_command_line() && !speaks,
+            ),
         ];
         if let Some((option, _)) = ignored.iter().find(|(_, ignored)| *ignored) {
             return Err(wrong_call(format!("{option} has no effect on this task")));
@@ -140,7 +152,7 @@ impl Args {
             );
         }
         let retrieves =
-            self.task == Task::Retrieval || (replies && self.engine.model == Model::Green);
+            self.task == Task::Retrieval || (replies && self.engine.model() == Model::Green);
         if retrieves && self.split == Split::Train {
             return Err(wrong_call(
                 "a training turn would retrieve its own reply; choose --split valid or test",
@@ -151,7 +163,7 @@ impl Args {
             _ if !speaks => self.ablation.allow_only(&[], "this task"),
             _ => self
                 .ablation
-                .allow_only(Part::of(self.engine.model), "this model; see --model"),
+                .allow_only(Part::of(self.engine.model()), "this model; see --model"),
         }
     }
 }
