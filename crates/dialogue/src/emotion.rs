@@ -3,7 +3,7 @@
 use crate::label::label_enum;
 
 label_enum! {
-    /// One of the 32 emotions of EmpatheticDialogues, in alphabetical order.
+    /// One of the 32 emotions of EmpatheticDialogues, in alphabetical order. The set is closed.
     pub enum Emotion ("emotion", 32) {
         Afraid = "afraid",
         Angry = "angry",

@@ -3,7 +3,8 @@
 use crate::label::label_enum;
 
 label_enum! {
-    /// What a supporter's turn sets out to do. Parsing also accepts ESConv's spellings.
+    /// What a supporter's turn sets out to do. The set is closed: these are ESConv's eight, whose
+    /// spellings also parse.
     pub enum Strategy ("strategy", 8) {
         /// Asks about the situation or the feelings.
         Question = "question" | "questions",

@@ -18,6 +18,12 @@ pub enum Error {
     Model(Box<dyn std::error::Error + Send + Sync>),
 }
 
+impl From<crate::UnknownName> for Error {
+    fn from(cause: crate::UnknownName) -> Self {
+        Self::InvalidOption(cause.to_string())
+    }
+}
+
 impl Error {
     pub(crate) fn model(cause: hearken_nn::Error) -> Self {
         match cause {

@@ -20,7 +20,6 @@ pub struct Inferences {
 
 impl Inferences {
     /// Each relation's name and inferences.
-    #[doc(hidden)]
     pub fn by_relation(&self) -> impl Iterator<Item = (&'static str, &[String])> {
         let lists = [&self.intent, &self.need, &self.effect, &self.want];
         crate::green::commonsense::RELATIONS

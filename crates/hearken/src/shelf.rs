@@ -218,3 +218,38 @@ impl Shelf {
         Ok(Arc::clone(&self.backbones[name]))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Users' weights have the same names and shapes, so a change here needs a new format and a migration.
+    #[test]
+    fn each_stage_has_the_tensors_of_format_1() {
+        let shelf = Shelf::new(Vec::new(), Precision::Int8);
+        let layout = |&(stage, _): &(&str, _)| {
+            let tensors: BTreeMap<_, _> = shelf.read(stage).unwrap().tensors.into_iter().collect();
+            let listed = tensors
+                .iter()
+                .map(|(name, tensor)| format!("{name}{:?}", tensor.dims()));
+            let sum = hearken_files::sha256_hex(listed.collect::<String>().as_bytes());
+            format!("{stage} {}", &sum[..12])
+        };
+        assert_eq!(
+            EMBEDDED.iter().map(layout).collect::<Vec<_>>(),
+            [
+                "baseline 441a59b78026",
+                "res-id 8a7d883c80c2",
+                "commonsense 11a16c850856",
+                "green 15addacd6ac5",
+                "annotator eac4a7ed56cc",
+                "emp-rft 47e344d66111",
+                "discriminator c573f5b99294",
+                "risk a7126e01862e",
+                "second-opinion 42cdd5b9c942",
+                "plan 701ae72bdd04",
+                "voice e90b7a73b41e"
+            ]
+        );
+    }
+}

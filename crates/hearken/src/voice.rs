@@ -105,7 +105,7 @@ impl Listener {
         let remote = settings.remote.as_ref().map(Remote::connect).transpose()?;
         let planner = Planner::load(shelf, sources)?;
         Ok(Self {
-            heads: Heads::take(shelf, planner.sentences().width())?,
+            heads: Heads::take(shelf, planner.sentences())?,
             voice: match remote {
                 Some(remote) => Voice::Remote(Box::new(remote)),
                 None => Voice::Local(Box::new(Local::take(shelf, settings.untuned.as_deref())?)),

@@ -2,7 +2,7 @@
 
 use hearken_dialogue::{Strategy, Turn};
 use hearken_nn::ops::log_softmax;
-use hearken_nn::{Device, Linear, Params, Result};
+use hearken_nn::{Device, Error, Linear, Params, Result};
 
 use super::plan::Plan;
 use super::transitions::{self, transitions};
@@ -10,6 +10,7 @@ use crate::annotate::Annotation;
 use crate::choice::Setting;
 use crate::green::habits;
 use crate::green::res_id::features::utterance;
+use crate::sentences::Sentences;
 use crate::shelf::Shelf;
 use crate::vectors::{highest, matrix, softmax};
 
@@ -69,10 +70,16 @@ impl Heads {
     }
 
     /// Takes the weights of the stage `plan`.
-    pub fn take(shelf: &mut Shelf, width: usize) -> Result<Self> {
-        shelf
-            .take(STAGE)?
-            .build(|stage| Self::new(&stage.params, width))
+    pub fn take(shelf: &mut Shelf, sentences: &Sentences) -> Result<Self> {
+        shelf.take(STAGE)?.build(|stage| {
+            if stage.recipe.backbone != sentences.name() {
+                return Err(Error::Invalid(format!(
+                    "res-id gives the vectors of {}; train the stage plan again",
+                    sentences.name()
+                )));
+            }
+            Self::new(&stage.params, sentences.width())
+        })
     }
 
     /// Each strategy's probability for each plan, the likeliest first.

@@ -20,7 +20,7 @@ pub fn plan(shelf: &mut Shelf, data: &Path, split: Split) -> Result<Vec<Row>> {
     let corpus = Corpus::load(data, Protocol::Liu, split)?;
     let conversations = plain(&corpus);
     let reader = Reader::load(shelf, true)?;
-    let heads = Heads::take(shelf, reader.retriever.sentences.width())?;
+    let heads = Heads::take(shelf, &reader.retriever.sentences)?;
     let (instances, moments) = (
         corpus.instances(),
         reader.moments(&conversations, true, [1.0; 2])?,

@@ -53,6 +53,12 @@ struct Record {
     done: Vec<String>,
 }
 
+/// What every format of the record has.
+#[derive(Deserialize)]
+struct Version {
+    format: u32,
+}
+
 fn hash(path: &Path) -> Option<String> {
     std::fs::read(path).ok().map(|bytes| sha256_hex(&bytes))
 }
@@ -81,13 +87,13 @@ fn start(path: &Path, options: &Options) -> Result<Record> {
         }
         (true, false) => bail!("{name}: no run to resume; leave out --resume"),
         (true, true) => {
-            let record: Record = serde_json::from_slice(&std::fs::read(path)?)
-                .with_context(|| format!("{name}: it is damaged"))?;
+            let (bytes, damaged) = (std::fs::read(path)?, || format!("{name}: it is damaged"));
+            let Version { format } = serde_json::from_slice(&bytes).with_context(damaged)?;
             ensure!(
-                record.format <= FORMAT,
-                "{name}: it has format {} and this Hearken reads up to {FORMAT}; update Hearken",
-                record.format
+                format <= FORMAT,
+                "{name}: it has format {format} and this Hearken reads up to {FORMAT}; update Hearken"
             );
+            let record: Record = serde_json::from_slice(&bytes).with_context(damaged)?;
             ensure!(
                 record.options == own,
                 "{name}: that run had another --seed, --f32, --epochs or --limit"
@@ -148,6 +154,26 @@ mod tests {
 
     use super::*;
     use crate::train::Source;
+
+    #[test]
+    fn a_record_of_format_1_resumes_and_a_newer_one_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let options = Options {
+            resume: Some(true),
+            ..Options::new(Source::Data("".into()), folder.path().into())
+        };
+        let read = |text: &str| {
+            std::fs::write(folder.path().join(RECORD), text).unwrap();
+            start(&folder.path().join(RECORD), &options)
+        };
+        let record = read(r#"{"format":1,"options":"f93664bd228e9348ed6c7541da82455f47d9d27bf0be769a121f11ec339320e6","minutes":8.0,"done":["ab"]}"#).unwrap();
+        assert_eq!(
+            (record.minutes, record.done),
+            (Some(8.0), vec!["ab".into()])
+        );
+        let error = read(r#"{"format":2}"#).err().unwrap().to_string();
+        assert!(error.ends_with("update Hearken"), "{error}");
+    }
 
     #[test]
     fn a_resumed_run_skips_what_is_done_and_intact() {

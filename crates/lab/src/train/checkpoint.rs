@@ -23,7 +23,7 @@ pub(super) struct Progress {
 }
 
 pub(super) struct Checkpoint {
-    path: PathBuf,
+    pub path: PathBuf,
 }
 
 impl Checkpoint {

@@ -158,6 +158,23 @@ fn a_killed_run_resumes_to_exactly_the_same_weights() {
 }
 
 #[test]
+fn a_checkpoint_of_format_1_is_found_and_resumes() {
+    let folder = tempfile::tempdir().unwrap();
+    let saved = include_bytes!("../../tests/fixtures/checkpoint_v1.safetensors");
+    let checkpoints = folder.path().join("checkpoints");
+    let path = |out: &Path| {
+        super::checkpoint::Checkpoint::new(&checkpoints, &recipe(), out)
+            .unwrap()
+            .path
+    };
+    assert!(path(Path::new("out")).ends_with("centre-9d3f4d6db5e30bbd.safetensors"));
+    hearken_files::write_atomic(&path(&folder.path().join("out")), saved).unwrap();
+    // Too few lives to start again.
+    let resumed = Centre::new(102).fit(folder.path(), true, None).unwrap();
+    assert!((values(&resumed.tensors)[0] - 4.55).abs() < 0.1);
+}
+
+#[test]
 fn the_weights_that_validate_best_are_kept() {
     let task = Centre::new(usize::MAX);
     *task.scripted.lock().unwrap() = vec![-1.0, -3.0, -2.0];

@@ -401,6 +401,34 @@ async fn a_newer_format_is_refused(place: &str) {
     );
 }
 
+#[tokio::test]
+async fn a_file_of_format_1_opens_whole_and_goes_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("old.db");
+    std::fs::write(&path, include_bytes!("store_v1.db")).unwrap();
+    let store = holding(
+        path.to_str().unwrap(),
+        &[
+            referral("a", SelfHarm, TIME),
+            referral("b", ThirdParty, TIME),
+        ],
+    )
+    .await;
+    let queue = waiting(&store).await;
+    assert_eq!(letters(&queue), "Iab");
+    let (escalation, messages, notes) = store.escalation(&queue[0].id).await.unwrap().unwrap();
+    assert_eq!(
+        (escalation.status, &*escalation.category),
+        (Status::Acknowledged, "suicide")
+    );
+    assert_eq!(messages[0].content, "I want to end my life");
+    assert_eq!(
+        messages[1].audit.as_ref().unwrap().reply["risk"]["refer"],
+        true
+    );
+    assert_eq!(notes[0].text.as_deref(), Some("Called back."));
+}
+
 #[test]
 fn the_first_migration_is_as_it_was_released() {
     assert_eq!(

@@ -186,6 +186,15 @@ impl Thread {
 mod tests {
     use super::*;
 
+    /// Stored escalations hold it.
+    #[test]
+    fn a_history_has_the_digest_of_format_1() {
+        assert_eq!(
+            digest(Some("u"), &[Turn::seeker(" a"), Turn::supporter("b")]),
+            "a3afc245a1800a3ed05754c8cbf1385bb113dcc314ffd64a7d6e854e17a12d71"
+        );
+    }
+
     #[test]
     fn a_client_may_send_everything_or_what_is_new_but_no_other_history() {
         let turns = |texts: &str| -> Vec<Turn> {
