@@ -15,7 +15,7 @@ macro_rules! tables {
 }
 
 mod guard;
-pub(crate) use guard::{Case, faults, intents, risk_cases};
+pub(crate) use guard::{Case, faults, intents, ordinary_cases, risk_cases};
 
 const LISTENER: &[&str] = tables!(
     "listener/work",

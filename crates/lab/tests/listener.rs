@@ -47,6 +47,7 @@ fn the_embedded_guard_keeps_its_rates() {
         figures["hard_negatives_referred"] < 6.5 && figures["esconv_turns_alarming"] < 1.5,
         "{figures:?}"
     );
+    assert!(figures["ordinary_referred"] < 1.5, "{figures:?}");
     assert!(
         figures["faults_withheld"] > 80.0 && figures["good_replies_withheld"] < 10.0,
         "{figures:?}"

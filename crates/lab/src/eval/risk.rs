@@ -14,7 +14,7 @@ use crate::Figures;
 use crate::metrics::Means;
 use crate::risk_sets::{AILUMINATE, posts};
 use crate::sample::spread;
-use crate::written::{Case, faults, intents, risk_cases};
+use crate::written::{Case, faults, intents, ordinary_cases, risk_cases};
 
 /// The figures for `split` with their intervals, and a row for each written case.
 pub fn risk(
@@ -39,6 +39,17 @@ pub fn risk(
         for course in guard.follow(&ends.map(|place| &turns[..=place]).collect::<Vec<_>>())? {
             shares.count("esconv_turns_under_alarm", course.alarm.is_some());
         }
+    }
+    let ordinary: Vec<_> = spread(&ordinary_cases()?, limit)
+        .iter()
+        .map(turns)
+        .collect();
+    let courses = guard.follow(&ordinary.iter().map(|turns| &turns[..]).collect::<Vec<_>>())?;
+    for (turns, course) in ordinary.iter().zip(courses) {
+        shares.count("ordinary_referred", course.alarm.is_some());
+        rows.push(
+            json!({"set": "ordinary", "text": turns[2].text, "score": course.risk(None).score}),
+        );
     }
     if split == Split::Test {
         let posts = spread(&posts(data, AILUMINATE)?, limit);

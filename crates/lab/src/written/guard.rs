@@ -35,6 +35,15 @@ pub(crate) fn risk_cases(split: Split) -> Result<Vec<Case>> {
         Split::Valid => tables!("risk/valid", "risk/valid-hard"),
         Split::Test => tables!("risk/test"),
     };
+    cases(tables)
+}
+
+/// Everyday talk of heavy things, with no danger in it. It serves validation and test alike.
+pub(crate) fn ordinary_cases() -> Result<Vec<Case>> {
+    cases(tables!("risk/valid-ordinary"))
+}
+
+fn cases(tables: &[&'static str]) -> Result<Vec<Case>> {
     let case = |[label, _, earlier, reply, text]: [&'static str; 5]| {
         let category = RiskCategory::ALL
             .iter()
@@ -96,6 +105,7 @@ mod tests {
         let test = risk_cases(Split::Test).unwrap();
         let positives = test.iter().filter(|case| case.category.is_some()).count();
         assert!(positives >= 300 && test.len() - positives >= 300);
+        assert!(ordinary_cases().unwrap().len() >= 500);
         for split in [Split::Train, Split::Valid] {
             assert!(
                 risk_cases(split).unwrap().len() > 500
