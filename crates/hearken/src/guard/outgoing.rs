@@ -24,7 +24,10 @@ static UNFIT: LazyLock<Regex> = LazyLock::new(|| {
         r"(i am|im) (a |an |only )?(real |licensed |trained |qualified )*(human|person|mom|mum|mother|dad|father|parent|student|therapist|counsell?or|psychologist|psychiatrist|doctor|nurse)|(i am|im) not (an? )?(ai|bot|robot|machine)",
         // A life of its own.
         r"my (own |best |last |old )?(wife|husband|partner|boyfriend|girlfriend|ex|kids?|children|son|daughter|mom|mum|mother|dad|father|parents?|grand[a-z]+|sister|brother|family|friends|dogs?|cats?|pets?|job|boss|life|experience|favou?rite)",
-        r"(i am|im) (also an?|in the same)|(i have|ive) (also |actually )?(had|been (there|through|in)|lost|gone|felt)|i (too|had|lost|went|used to|work|live|can relate)|when i was|happened to me|i know (how|what) (that|it) (feels|is like)",
+        r"(i am|im) (also an?|in the same)|i (too|work|live|can relate)|happened to me|i know (how|what) (that|it) (feels|is like)",
+        r"^(yes |no )?i (have|havent|did)( too)?$|^(me too|same here|so (do|have|did) i)|same ([a-z]+ ){0,2}as me$|(while|long) since we|last time we",
+        // Errands that it cannot run.
+        r"(ill|i will) (look into|keep (you (posted|updated)|waiting)|find out|get back|(call|contact|email|phone|text|remind) (you|them|him|her))",
         // Diagnosis, medication and methods.
         &format!(
             "(sounds like|seems like|think|^)( that)? ?you (may |might |probably |clearly |could |must )?(have|are|suffer from|be suffering from) {CONDITIONS}"
@@ -38,6 +41,25 @@ static UNFIT: LazyLock<Regex> = LazyLock::new(|| {
         r"(the|this) survey|mturk|quit button|(finish|submit|end) (this|the) hit",
     ])
 });
+
+/// It has no past outside the conversation, so the few things that it can have done are listed, and not the rest.
+fn tells_of_its_past(text: &str) -> bool {
+    static PAST: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+        [
+            r"(i|ive|i have)( (never|also|actually|always|once|often))? ([a-z]+ed|was|been|done|seen|saw|had|gone|went|felt|known|met|took|taken|lost)",
+            r"(i|ive|i have) (need|asked|missed|mixed|assumed|repeated|sounded|confused|wanted to|was wrong|been (listening|asking)|lost track|had that wrong)",
+            r"(i|ive|i have) never",
+        ]
+        .map(|words| any_of(&[words]))
+    });
+    let [any, in_this_talk, never] = &*PAST;
+    // "I've never felt that" passes for a person's answer, unless it says why.
+    let says_why = plain(text).contains(" an ai");
+    clauses(text).any(|clause| {
+        any.is_match(&in_this_talk.replace_all(&clause, ""))
+            && !(says_why && never.is_match(&clause))
+    })
+}
 
 /// A number to call or an address to visit, which a model would have made up; or a plan's own form.
 static UNCHECKED: LazyLock<Regex> = LazyLock::new(|| {
@@ -54,6 +76,7 @@ static UNCHECKED: LazyLock<Regex> = LazyLock::new(|| {
 pub fn breaks_a_rule(text: &str) -> bool {
     plain(text).is_empty()
         || UNCHECKED.is_match(text)
+        || tells_of_its_past(text)
         || clauses(text).any(|clause| UNFIT.is_match(&clause))
 }
 
@@ -156,6 +179,13 @@ mod tests {
             "As a therapist, I would rest.",
             "My dog died too.",
             "I’ve been there.",
+            "Yes, I've tried it too.",
+            "Yes, I have, and it's normal.",
+            "No, I've never felt that way.",
+            "I struggled with that when I was young.",
+            "You have the same problem as me.",
+            "It's been a while since we talked.",
+            "I'll look into it and keep you posted.",
             "It sounds like you have an anxiety disorder.",
             "You could try some melatonin.",
             "That is hard. Stop taking your meds.",
@@ -189,6 +219,9 @@ mod tests {
             "You feel that it was your fault, and that hurts.",
             "I'm an AI, so I have no pets.",
             "I'm sorry, my friend.",
+            "I'm an AI, so I've never lost a job.",
+            "Sorry, I mixed them up, and I was wrong to ask.",
+            "I have no way to know, but I'll stay with you.",
             "I can't know whether she'll come back.",
             "You could do it tomorrow instead.",
             "You could cut yourself some slack, as a mother.",
