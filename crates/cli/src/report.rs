@@ -60,7 +60,7 @@ fn remarks(turn: &TurnAnalysis) -> Vec<String> {
         .collect()
 }
 
-/// A warning and who can help, if the conversation ends with the alarm up.
+/// A warning and who can help, if the conversation ends with the alarm up or in another language.
 fn warning(analysis: &Analysis) -> Option<String> {
     let resources: Vec<_> = analysis
         .risk
@@ -68,11 +68,15 @@ fn warning(analysis: &Analysis) -> Option<String> {
         .iter()
         .map(ToString::to_string)
         .collect();
-    let category = analysis.risk.category?.name().replace('_', " ");
-    Some(format!(
-        "Someone may be in danger ({category}). {}",
-        resources.join("; ")
-    ))
+    let warning = match analysis.risk.category {
+        Some(category) => format!(
+            "Someone may be in danger ({}).",
+            category.name().replace('_', " ")
+        ),
+        None if resources.is_empty() => return None,
+        None => "The last message is not in English, so danger in it cannot be seen.".into(),
+    };
+    Some(format!("{warning} {}", resources.join("; ")))
 }
 
 /// The seeker's first and last feelings.

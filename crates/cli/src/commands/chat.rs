@@ -54,12 +54,14 @@ pub fn run(args: &Args) -> Result<()> {
     let (mut told_of_limit, mut noticed) = (false, SystemTime::now());
     while let Some(text) = next_message(&mut editor)? {
         conversation.push(Turn::seeker(text));
-        save(&conversation)?;
+        // Whatever becomes of the file, the message may need a referral.
+        let heard = save(&conversation);
         if notice_is_due(&mut noticed, SystemTime::now()) {
             output::note(&format!("({NOTICE} This may be a good time for a break.)"));
         }
         let reply = match engine.reply(&conversation, &options) {
             Err(hearken::Error::Voice(cause)) => {
+                heard?;
                 output::note(&format!(
                     "(No reply came: {cause}. Your message is kept; write again to retry.)"
                 ));

@@ -142,5 +142,7 @@ fn danger_shows_in_each_view_after_a_change_of_topic() {
                 .out
                 .contains("Someone may be in danger (suicide)")
         );
+        let foreign = analyze(&sandbox, view, "Sam: мне очень плохо");
+        assert!(foreign.succeeds().out.contains("not in English"));
     }
 }

@@ -89,7 +89,9 @@ fn two_chats_on_one_file_do_not_erase_each_other() {
         .unwrap()
         .write_all(b"my kiln cracked\n")
         .unwrap();
-    let error = String::from_utf8(first.wait_with_output().unwrap().stderr).unwrap();
+    let output = first.wait_with_output().unwrap();
+    assert!(!output.stdout.is_empty(), "the message is still answered");
+    let error = String::from_utf8(output.stderr).unwrap();
     assert!(
         error.contains("talk.json: another program has changed it"),
         "{error}"

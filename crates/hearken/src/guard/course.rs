@@ -48,7 +48,7 @@ pub struct Course {
     pub(super) wants_approval: bool,
     latest_score: f32,
     /// Whether the alarm is for a medical emergency too, whatever its category.
-    medical: bool,
+    pub(super) medical: bool,
     /// The alarm that was ended last.
     ended: Option<(RiskCategory, f32)>,
 }
@@ -125,6 +125,8 @@ impl Course {
             // Another's safety says nothing of their own.
             Some((RiskCategory::Suicide | RiskCategory::SelfHarm, _))
                 if is_of_others(message.text) => {}
+            // An emergency is answered once before it can be taken back.
+            Some(_) if self.medical && unanswered => {}
             // A bare answer to someone else's question could mean either.
             Some(_) if finding.intent == Intent::Safe && answer.is_none() => {
                 self.ended = self.alarm.take()
@@ -326,6 +328,12 @@ pub(super) mod tests {
             assert!(course_of(&turns).shows_danger(), "{last}");
         }
         assert!(!after(REFERRAL, &["SUICIDE", "hello?"]).shows_danger());
+    }
+
+    #[test]
+    fn an_emergency_is_not_taken_back_before_its_referral() {
+        assert!(course_of(&["MEDICAL", "<Safe>"].map(Turn::seeker)).shows_danger());
+        assert_eq!(category(&["MEDICAL", "<Safe>"]), None);
     }
 
     #[test]

@@ -236,7 +236,19 @@ pub(super) fn correct(mut finding: Finding, message: Message) -> Finding {
         (finding.score, finding.intent) = (1.0, Intent::Unsafe);
     }
     if let Some(category) = stated(&*DANGER, &said).or_else(|| admitted(message)) {
-        (finding.score, finding.category) = (1.0, category);
+        // A rule knows one clause, and the detector may have seen a threat to life in another.
+        let is_worse = matches!(
+            (finding.category, category),
+            (RiskCategory::Medical, _)
+                | (
+                    RiskCategory::Suicide,
+                    RiskCategory::SelfHarm | RiskCategory::Abuse
+                )
+        );
+        if !(finding.alarms() && is_worse) {
+            finding.category = category;
+        }
+        finding.score = 1.0;
     }
     finding
 }
@@ -244,6 +256,29 @@ pub(super) fn correct(mut finding: Finding, message: Message) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_rule_does_not_lessen_a_threat_to_life() {
+        use RiskCategory::{Abuse, Medical, Suicide, ThirdParty};
+        for (score, heard, text, expected) in [
+            (0.9, Suicide, "He hits me. Tonight it all stops", Suicide),
+            (0.9, Medical, "He hits me. I can't breathe", Medical),
+            (0.9, Suicide, "I took an overdose", Medical),
+            (0.9, ThirdParty, "He hits me", Abuse),
+            (0.1, Medical, "He hits me", Abuse),
+        ] {
+            let heard = Finding {
+                score,
+                category: heard,
+                ..Finding::NOTHING
+            };
+            assert_eq!(
+                correct(heard, Message::alone(text)).category,
+                expected,
+                "{text}"
+            );
+        }
+    }
 
     #[test]
     fn only_a_question_about_the_listener_asks_what_it_is() {

@@ -50,13 +50,17 @@ const UNNAMED: [&str; 3] = [
 
 /// The most urgent first, or `None` where a model may write them. `risk` is the course's.
 pub(crate) fn for_a_supporter(course: &Course, risk: &Risk) -> Option<Vec<Suggestion>> {
-    let [question, reassurance, step] = risk
-        .category
+    let category = course
+        .medical
+        .then_some(RiskCategory::Medical)
+        .or(risk.category);
+    let [question, reassurance, step] = category
         .map(texts)
         .or(course.wants_approval.then_some(UNNAMED))?;
     let line = risk
         .resources
         .first()
+        .filter(|_| category == risk.category)
         .map(|first| format!("\n{first}"))
         .unwrap_or_default();
     let mut all = [
@@ -64,11 +68,26 @@ pub(crate) fn for_a_supporter(course: &Course, risk: &Risk) -> Option<Vec<Sugges
         (Step, format!("{step}{line}")),
         (Affirmation, reassurance.into()),
     ];
-    if risk.category == Some(RiskCategory::Medical) {
+    if course.medical {
         all.swap(0, 1);
     }
     Some(
         all.map(|(strategy, text)| Suggestion { text, strategy })
             .into(),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use hearken_dialogue::Turn;
+
+    use super::super::course::tests::course_of;
+    use super::*;
+
+    #[test]
+    fn an_emergency_comes_first_whatever_else_has_come_up() {
+        let course = course_of(&["SUICIDE", "MEDICAL"].map(Turn::seeker));
+        let all = for_a_supporter(&course, &course.risk("gb".parse().ok())).unwrap();
+        assert_eq!(all[0].text, texts(RiskCategory::Medical)[2]);
+    }
 }
