@@ -58,6 +58,7 @@ pub fn read_from(
 fn parse(text: &str, options: &ReadOptions) -> Result<Vec<Conversation>, Fault> {
     let mut speakers = Speakers::new(options.seeker.as_deref());
     let conversations = parse_with(text, &mut speakers)?;
+    speakers.note(&conversations, 0);
     speakers.check_seeker_spoke()?;
     Ok(conversations)
 }

@@ -1,9 +1,9 @@
 //! Decides which side a speaker's name stands for.
 
 use super::Fault;
-use crate::Role;
 use crate::label::fold;
 use crate::printable::quoted;
+use crate::{Conversation, Role};
 
 /// Roles of chat APIs whose messages are instructions or tool output, not part of the conversation.
 const MACHINERY: [&str; 4] = ["system", "developer", "tool", "function"];
@@ -15,6 +15,8 @@ pub(super) struct Speakers<'a> {
     seeker: Option<&'a str>,
     seeker_spoke: bool,
     others: Vec<String>,
+    /// The number of the first conversation in which only others speak.
+    without_seeker: Option<usize>,
 }
 
 impl<'a> Speakers<'a> {
@@ -23,6 +25,7 @@ impl<'a> Speakers<'a> {
             seeker,
             seeker_spoke: false,
             others: Vec::new(),
+            without_seeker: None,
         }
     }
 
@@ -62,16 +65,31 @@ impl<'a> Speakers<'a> {
         })
     }
 
-    /// A misspelt seeker would otherwise make everyone a supporter.
+    /// Takes in `conversations`, which come after so many `earlier` ones.
+    pub(super) fn note(&mut self, conversations: &[Conversation], earlier: usize) {
+        let lacks_seeker = |one: &Conversation| {
+            !one.turns.is_empty() && one.turns.iter().all(|turn| turn.role == Role::Supporter)
+        };
+        let first = conversations.iter().position(lacks_seeker);
+        self.without_seeker = self
+            .without_seeker
+            .or(first.map(|place| earlier + place + 1));
+    }
+
+    /// A misspelt or absent seeker would otherwise make everyone a supporter, whom the guard does not read.
     pub(super) fn check_seeker_spoke(&self) -> Result<(), Fault> {
-        match self.seeker {
-            Some(seeker) if !self.seeker_spoke && !self.others.is_empty() => {
+        match (self.seeker, self.without_seeker) {
+            (Some(seeker), _) if !self.seeker_spoke && !self.others.is_empty() => {
                 Err(Fault::new(format!(
                     "--seeker {} never speaks; the speakers include {}",
                     quoted(seeker),
                     self.others.join(", ")
                 )))
             }
+            (Some(seeker), Some(number)) => Err(Fault::new(format!(
+                "conversation {number}: --seeker {} does not speak in it",
+                quoted(seeker)
+            ))),
             _ => Ok(()),
         }
     }

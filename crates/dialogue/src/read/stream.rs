@@ -125,6 +125,7 @@ impl<'a> Stream<'a> {
             .map_err(shift)?
             .split_off(stand_ins);
 
+        self.speakers.note(&found, place.conversations);
         let own = &text[opening.len()..];
         *place = Place {
             bytes: place.bytes + bytes as u64,

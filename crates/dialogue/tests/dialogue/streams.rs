@@ -100,3 +100,22 @@ fn a_misspelt_seeker_comes_before_any_conversation() {
     let found: Vec<_> = Stream::new(text.as_bytes(), "in", &options).collect();
     assert!(matches!(&found[..], [Err(error)] if error.to_string().contains("never speaks")));
 }
+
+#[test]
+fn a_named_seeker_has_to_speak_in_each_conversation() {
+    let line = |name| format!(r#"{{"messages": [{{"role": "{name}", "content": "a"}}]}}"#);
+    let text = ["Sam", "user", "Sam"].map(line).join("\n");
+    let options = ReadOptions {
+        seeker: Some("Sam".into()),
+    };
+    let streamed: Result<Vec<_>, _> = Stream::new(text.as_bytes(), "in", &options).collect();
+    for found in [
+        streamed,
+        hearken_dialogue::read_from(text.as_bytes(), "in", &options),
+    ] {
+        assert_eq!(
+            found.unwrap_err().to_string(),
+            r#"in: conversation 2: --seeker "Sam" does not speak in it"#
+        );
+    }
+}
