@@ -1,8 +1,7 @@
 //! Models by name from the Hugging Face hub, in the cache that Python's `huggingface_hub` uses.
 //!
-//! This is built on [`Downloader`] and not on the `hf-hub` crate. Its version 1.0 brings tokio,
-//! reqwest, xet and aws-lc into the build. Version 0.5 asks for a file's metadata with a client
-//! that ignores the system's certificates, which fails behind a proxy with its own authority.
+//! This is built on [`Downloader`], since the `hf-hub` crate brings an async runtime and a second
+//! TLS library into the build.
 
 mod layout;
 mod metadata;
@@ -17,6 +16,26 @@ use crate::{Downloader, Error, Lock};
 
 /// The files that make a model.
 pub const MODEL_FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
+
+/// The commits that the embedded weights were trained on.
+const PINNED: [(&str, &str); 4] = [
+    (
+        "facebook/bart-base",
+        "aadd2ab0ae0c8268c7c9693540e9904811f36177",
+    ),
+    (
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    ),
+    (
+        "FacebookAI/roberta-base",
+        "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+    ),
+    (
+        "HuggingFaceTB/SmolLM2-360M-Instruct",
+        "a10cc1512eabd3dde888204e902eca88bddb4951",
+    ),
+];
 
 /// The folder that holds [`MODEL_FILES`] for `name`, a local folder or a hub name such as
 /// `facebook/bart-base`. If `HEARKEN_BACKBONES` names a folder, its subfolder `bart-base` stands in
@@ -73,7 +92,8 @@ impl Hub {
 
     /// The folder that holds [`MODEL_FILES`] for `name`, a local folder or a hub name.
     ///
-    /// Only missing files are downloaded. For a cached model no request is made at all.
+    /// Only missing files are downloaded. For a cached model no request is made at all. A backbone of the
+    /// embedded weights is taken at their commit, unless only `main` is cached or the hub lacks that commit.
     pub fn model_folder(&self, name: &str) -> Result<PathBuf, Error> {
         if let Some(local) = local_folder(name) {
             return local;
@@ -84,7 +104,19 @@ impl Hub {
                 "no such folder, and not a hub name like facebook/bart-base",
             )
         })?;
-        if let Some(snapshot) = repository.main().filter(|main| missing(main).is_empty()) {
+        let pinned = PINNED
+            .iter()
+            .find(|(own, _)| *own == name)
+            .map(|&(_, commit)| commit);
+        let cached = [
+            pinned.map(|commit| repository.snapshot(commit)),
+            repository.main(),
+        ];
+        if let Some(snapshot) = cached
+            .into_iter()
+            .flatten()
+            .find(|folder| missing(folder).is_empty())
+        {
             return Ok(snapshot);
         }
         if self.offline {
@@ -94,7 +126,10 @@ impl Hub {
         }
 
         // Files are asked for by commit, so that all are of one version even if `main` moves.
-        let commit = self.metadata(name, "main", MODEL_FILES[0])?.commit;
+        let main = self.metadata(name, "main", MODEL_FILES[0])?.commit;
+        let is_served =
+            |commit: &&str| *commit == main || self.metadata(name, commit, MODEL_FILES[0]).is_ok();
+        let commit = pinned.filter(is_served).unwrap_or(&main).to_owned();
         let snapshot = repository.snapshot(&commit);
         let wanted = missing(&snapshot)
             .into_iter()
@@ -113,7 +148,9 @@ impl Hub {
             )?;
             repository.link(&commit, file, &metadata.etag)?;
         }
-        repository.set_main(&commit)?;
+        if commit == main {
+            repository.set_main(&commit)?;
+        }
         Ok(snapshot)
     }
 

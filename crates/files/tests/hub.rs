@@ -161,3 +161,30 @@ fn a_local_folder_is_used_as_it_is() {
     assert_eq!(case.hub.model_folder(name).unwrap(), folder);
     assert_eq!(case.origin.take_requests().len(), 0);
 }
+
+#[test]
+fn a_shipped_backbone_stays_at_its_commit_while_the_hub_has_it() {
+    let pinned = "aadd2ab0ae0c8268c7c9693540e9904811f36177";
+    for (has_it, expected) in [(true, pinned), (false, COMMIT)] {
+        let origin = Server::start(move |request| {
+            let is_old = request.path.contains(pinned);
+            if is_old && !has_it {
+                return Reply::status(404);
+            }
+            Reply::file(request, b"{}")
+                .header("x-repo-commit", if is_old { pinned } else { COMMIT })
+                .header("x-linked-etag", "tag")
+        })
+        .unwrap();
+        let cache = tempfile::tempdir().unwrap();
+        let downloader = Downloader::with_timing(Duration::from_secs(10), Duration::ZERO);
+        let hub = Hub::new(&origin.url("/"), cache.path(), downloader);
+        for hub in [hub.clone(), hub.offline(true)] {
+            assert!(
+                hub.model_folder("facebook/bart-base")
+                    .unwrap()
+                    .ends_with(expected)
+            );
+        }
+    }
+}
