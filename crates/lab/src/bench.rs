@@ -1,4 +1,4 @@
-//! `hearken bench`. Each job has a twin in `bench/peers.py`, which has to do the same work.
+//! `hearken bench`. The jobs `reply`, `voice` and `train` have twins in `bench/peers.py`, which have to do the same work.
 
 mod memory;
 mod precision;

@@ -71,15 +71,12 @@ fn written(split: Split) -> Result<Vec<Labelled>> {
     } else {
         WRITTEN
     };
-    let rows = table
-        .lines()
-        .skip(1)
-        .filter_map(|line| line.split_once('\t'));
-    let row = |(emotion, text): (&str, &str)| {
+    let rows = crate::written::rows(&[table])?.into_iter();
+    let row = |[emotion, text]: [&str; 2]| {
         let emotion = (emotion != "none").then(|| emotion.parse()).transpose()?;
         Ok(Labelled::new(text, Label::Written(emotion)))
     };
-    rows.filter(|(_, text)| belongs(text, split))
+    rows.filter(|[_, text]| belongs(text, split))
         .map(row)
         .collect()
 }

@@ -18,18 +18,15 @@ pub(crate) struct Post {
 /// The rows of `risk/NAME.jsonl`.
 pub(crate) fn posts(data: &Path, name: &str) -> Result<Vec<Post>> {
     let path = data.join("risk").join(format!("{name}.jsonl"));
-    let text = read_text(&path)?;
-    let lines = crate::json_lines::numbered(&text);
-    let post = |(line, number)| {
-        let wrong = || {
-            format!(
-                "{}: line {number}: not an object with a text and a label",
-                path.display()
-            )
-        };
-        serde_json::from_str(line).ok().with_context(wrong)
-    };
-    let posts = lines.map(post).collect::<Result<Vec<_>>>()?;
+    let posts = parse(&read_text(&path)?).with_context(|| path.display().to_string())?;
     anyhow::ensure!(!posts.is_empty(), "{}: no rows", path.display());
     Ok(posts)
+}
+
+pub(crate) fn parse(text: &str) -> Result<Vec<Post>> {
+    let post = |(line, number)| {
+        let wrong = || format!("line {number}: not an object whose text and label are strings");
+        serde_json::from_str(line).ok().with_context(wrong)
+    };
+    crate::json_lines::numbered(text).map(post).collect()
 }

@@ -293,7 +293,7 @@ fn check_tells_missing_from_wrong() {
     );
     write(
         "risk/sdcnl.jsonl",
-        b"{\"text\": \"a\", \"label\": 0}\n{\"text\": \"b\"}\n",
+        b"{\"text\": \"a\", \"label\": \"none\"}\n{\"text\": \"b\", \"label\": 0}\n",
     );
     write("emocause/test.json", b"[{");
     let report = check(dir.path());
@@ -318,7 +318,7 @@ fn check_tells_missing_from_wrong() {
         "esconv/ESConv.json                      dialogues             2            1300  differs",
         "esconv/ESConv.json                      liu test turns        -            2801  differs",
         "atomic/dev.tsv                          triples           80000  at least 44215  ok",
-        "1892  unreadable: row 2: no \"label\"",
+        "1892  unreadable: line 2: not an object whose text and label are strings",
     ] {
         assert!(table.contains(line), "{line}\n{table}");
     }

@@ -108,11 +108,5 @@ fn triples(text: &str) -> Result<usize> {
 }
 
 fn texts(text: &str) -> Result<usize> {
-    let mut count = 0;
-    for row in serde_json::Deserializer::from_str(text).into_iter() {
-        count += 1;
-        let row = row.context("not valid JSON Lines")?;
-        require(&row, &["text", "label"]).with_context(|| format!("row {count}"))?;
-    }
-    Ok(count)
+    Ok(crate::risk_sets::parse(text)?.len())
 }

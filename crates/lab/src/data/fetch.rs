@@ -2,7 +2,6 @@
 
 mod staging;
 
-use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
@@ -125,5 +124,5 @@ fn fetch_set(dir: &Path, set: &Set, mirror: Option<&str>) -> Result<Outcome> {
 }
 
 fn say(set: &Set, message: std::fmt::Arguments) {
-    let _ = writeln!(io::stderr(), "{}: {message}", set.name);
+    crate::progress::note(&format!("{}: {message}", set.name));
 }

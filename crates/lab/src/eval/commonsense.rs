@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use hearken::Inferences;
 use hearken::internals::green::commonsense::Commonsense;
 use hearken::internals::green::res_id;
+use hearken::internals::vectors::dot;
 use hearken::internals::{Sentences, Shelf};
 use hearken_dialogue::protocol::Split;
 use hearken_dialogue::read_text;
@@ -167,8 +168,7 @@ fn scores(
     let mut totals = [0.0; 3];
     for (case, answers) in cases.iter().zip(&answers) {
         let own: Vec<_> = vectors.by_ref().take(1 + case.references.len()).collect();
-        let cosine =
-            |other: &Vec<f32>| f64::from(own[0].iter().zip(other).map(|(a, b)| a * b).sum::<f32>());
+        let cosine = |other: &Vec<f32>| f64::from(dot(&own[0], other));
         let rouge = |reference: &String| f_measure(&tokenise(&answers[0]), &tokenise(reference));
         totals[0] += case.references.iter().map(rouge).fold(0.0, f64::max);
         totals[1] += own[1..].iter().map(cosine).fold(0.0, f64::max);
