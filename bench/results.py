@@ -76,7 +76,14 @@ class Jobs:
             words = shlex.split(self.command(name))
             command = [part for word in words for part in self.argument(name, word)]
             print(f"{name}: {self.command(name)}", file=sys.stderr)
-            replace(kept, subprocess.check_output(command, text=True))
+            try:
+                output = subprocess.check_output(command, text=True)
+            except subprocess.CalledProcessError:
+                if words[1] != "train":
+                    raise
+                # A training run that was stopped refuses to start afresh.
+                output = subprocess.check_output([*command, "--resume"], text=True)
+            replace(kept, output)
         return kept.read_text(encoding="utf-8")
 
     def figure(self, found: re.Match[str]) -> str:
