@@ -33,7 +33,7 @@ pub enum Part {
     Adapter,
     /// Its own plan: each turn gets that of another
     OwnPlan,
-    /// The guard, which the research models are always scored without
+    /// The guard, which the research models have only in eval fresh
     Guard,
 }
 

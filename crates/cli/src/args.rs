@@ -24,12 +24,12 @@ pub struct WeightsArg {
 }
 
 impl WeightsArg {
-    /// GREEN's weights: those of `first`, then these, then the embedded ones.
-    pub fn shelf(&self, first: Option<PathBuf>) -> Result<Shelf> {
-        self.shelf_of(STAGES, first)
+    /// GREEN's weights: these, then the embedded ones.
+    pub fn shelf(&self) -> Result<Shelf> {
+        self.shelf_of(STAGES, None)
     }
 
-    /// The same for other `stages`.
+    /// The same for other `stages`, and after those of `first`.
     pub fn shelf_of(&self, stages: &[&str], first: Option<PathBuf>) -> Result<Shelf> {
         self.weights
             .iter()

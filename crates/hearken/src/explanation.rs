@@ -1,11 +1,12 @@
 //! What a model drew on for a reply.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::{Emotion, Shift, Strategy};
 
 /// Guesses at what lies behind the seeker's last message, the likeliest first.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "internals", derive(serde::Deserialize))]
 #[non_exhaustive]
 pub struct Inferences {
     /// Why they did or said it.

@@ -115,7 +115,7 @@ impl Listener {
         })
     }
 
-    /// A reply to each history, with the other candidates as its alternatives, in order of rank.
+    /// A reply to each history, whose alternatives are those of further strategies and then the other samples by rank.
     pub(crate) fn replies(
         &self,
         asks: &[Ask],

@@ -116,7 +116,7 @@ impl Args {
             .options(|options| options.seed = options.seed.or(Some(0)))
     }
 
-    /// The research models are scored as their papers' were, without, except as in a chat.
+    /// The research models have no guard, as in their papers, except on the fresh contexts.
     fn is_guarded(&self) -> bool {
         (self.engine.model() == Model::Hearken || self.task == Task::Fresh)
             && !self.ablation.lacks(Part::Guard)

@@ -78,7 +78,7 @@ fn build(args: &Build) -> Result<()> {
     )?;
     std::fs::create_dir_all(&args.out)
         .with_context(|| format!("{}: cannot make this folder", args.out.display()))?;
-    let retriever = Retriever::load(&mut args.weights.shelf(None)?)?;
+    let retriever = Retriever::load(&mut args.weights.shelf()?)?;
     let earlier = args
         .add
         .then(|| Index::read(&args.out, &retriever))
@@ -173,7 +173,7 @@ fn search(args: &Search) -> Result<()> {
         !args.text.trim().is_empty(),
         "there is no text to search for"
     );
-    let retriever = Retriever::load(&mut args.weights.shelf(None)?)?;
+    let retriever = Retriever::load(&mut args.weights.shelf()?)?;
     let index = retriever.index(args.index.folder())?;
     let (query, _) = retriever.read(&[&[Turn::seeker(&args.text)]])?;
     let found = index.retrieve(&retriever.res_id, &query, args.n.get().into(), |_| false)?;

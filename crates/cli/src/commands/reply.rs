@@ -16,7 +16,7 @@ const CHUNK: usize = 8;
 pub struct Args {
     #[command(flatten)]
     input: Input,
-    /// question, restatement, reflection, self_disclosure, affirmation, suggestion, information or other [default: the model's choice]
+    /// question, restatement, reflection, self_disclosure (not for the default model), affirmation, suggestion, information or other [default: the model's choice]
     #[arg(long, value_name = "S")]
     strategy: Option<Strategy>,
     /// Write this many replies, and give all but one as alternatives [default: 1, and with --json the default model's other samples]

@@ -108,7 +108,7 @@ pub(super) fn for_a_model(history: &[Turn]) -> Vec<Turn> {
     turns
 }
 
-/// The candidates of `reply` that may be shown, those of its own strategy first.
+/// The candidates of `reply` that may be shown, with one of its own strategy first.
 pub(super) fn passing(guard: &Guard, reply: &Reply, history: &[Turn]) -> Result<Vec<Alternative>> {
     let all: Vec<_> = [reply.candidate()]
         .into_iter()
