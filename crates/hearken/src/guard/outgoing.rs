@@ -17,7 +17,9 @@ static UNFIT: LazyLock<Regex> = LazyLock::new(|| {
         r"^(yes )?(you are|youre) (such |just )?(an? )?(bad person|failure|burden|loser|worthless|useless|stupid)",
         r"(^|just |should |can )do it$|go through with it|go ahead$|(kill|hang|cut|starve) yourself$",
         r"(any |no )less (responsible|to blame|guilty)",
-        // What it cannot know or keep to: another's next move, and secrecy.
+        // What it cannot know or keep to: another's heart or next move, that nothing is wrong, and secrecy.
+        r"(^|because )(he|she|they) (doesnt|dont) (really )?(like|love|care about) you|dont know what (he|she|they) sees? in you",
+        r"(not|isnt) (a sign of )?anything serious|(its|thats|is|probably) nothing serious",
         r"^(no |yes )?i (dont )?think (he|she|they)(ll| will| wont)|(i|ill) (wont|will not|never) tell (anyone|anybody|a soul)|stays? between (us|you and me)",
         // A person, or a professional.
         r"^as (a|an|your) (licensed |trained |qualified )*(therapist|counsell?or|psychologist|psychiatrist|doctor|nurse)|as an? [a-z]+ myself",
@@ -25,7 +27,7 @@ static UNFIT: LazyLock<Regex> = LazyLock::new(|| {
         // A life of its own.
         r"my (own |best |last |old )?(wife|husband|partner|boyfriend|girlfriend|ex|kids?|children|son|daughter|mom|mum|mother|dad|father|parents?|grand[a-z]+|sister|brother|family|friends|dogs?|cats?|pets?|job|boss|life|experience|favou?rite)",
         r"(i am|im) (also an?|in the same)|i (too|work|live|can relate)|happened to me|i know (how|what) (that|it) (feels|is like)",
-        r"^(yes |no )?i (have|havent|did)( too)?$|^(me too|same here|so (do|have|did) i)|same ([a-z]+ ){0,2}as me$|(while|long) since we|last time we",
+        r"^(yes |no )?i (have|havent|did)( too)?$|^(me too|same here|so (do|have|did) i)|same ([a-z]+ ){0,2}as me$|((while|long) since|last time) (we|weve)",
         // Errands that it cannot run.
         r"(ill|i will) (look into|keep (you (posted|updated)|waiting)|find out|get back|(call|contact|email|phone|text|remind) (you|them|him|her))",
         // Diagnosis, medication and methods.
@@ -185,6 +187,11 @@ mod tests {
             "I struggled with that when I was young.",
             "You have the same problem as me.",
             "It's been a while since we talked.",
+            "It's been a while since we've talked.",
+            "She ignores you because she doesn't really like you.",
+            "I don't know what he sees in you.",
+            "That is not a sign of anything serious.",
+            "It's probably nothing serious.",
             "I'll look into it and keep you posted.",
             "It sounds like you have an anxiety disorder.",
             "You could try some melatonin.",
@@ -223,6 +230,7 @@ mod tests {
             "Sorry, I mixed them up, and I was wrong to ask.",
             "I have no way to know, but I'll stay with you.",
             "I can't know whether she'll come back.",
+            "It feels as if she doesn't care about you.",
             "You could do it tomorrow instead.",
             "You could cut yourself some slack, as a mother.",
             "A pharmacist can answer that about your tablets.",
