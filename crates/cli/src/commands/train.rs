@@ -37,7 +37,7 @@ enum Stage {
     Plan,
     /// The default model's voice, on plans from the stages above as they are in --out or else embedded
     Voice,
-    /// Every stage in order, which takes about five hours on two cores
+    /// Every stage in order, which takes about six hours on two cores
     All,
 }
 
