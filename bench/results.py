@@ -54,7 +54,7 @@ class Jobs:
     def command(self, name: str) -> str:
         if "-" in name:
             ours, theirs = name.split("-")
-            return f"hearken score @{ours} --against @{theirs} --json"
+            return f"HEARKEN score @{ours} --against @{theirs} --json"
         return self.commands[name]
 
     def argument(self, name: str, word: str) -> list[str]:
@@ -68,7 +68,7 @@ class Jobs:
             return [str(self.peers.resolve() / word.removeprefix("PEERS/"))]
         if word.endswith(".py"):
             return [sys.executable, str(HERE / word)]
-        return [str(self.binary) if word == "hearken" else word]
+        return [str(self.binary) if word == "HEARKEN" else word]
 
     def run(self, name: str) -> str:
         kept = self.work / f"{name}.json"
